@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guest's user space: our programs and modules, in an initramfs."""
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Iterable, Sequence
+
+from . import host, source
+from .kernel import Kernel
+
+SELFTESTS = host.ROOT / "selftests"
+
+
+def programs(kernel: Kernel) -> list[Path]:
+    out = kernel.obj.with_name(f"{kernel.arch.name}-programs-"
+                               + host.digest(str(host.ROOT)))
+    make = ["make", "-sC", str(SELFTESTS), host.JOBS, f"OUTPUT={out}",
+            f"KDIR={source.stock()}", f"ARCH={kernel.arch.name}",
+            f"CROSS_COMPILE={kernel.arch.cross}"]
+    host.need("make", f"{kernel.arch.cross}gcc")
+    if subprocess.call(make + ["-q"], env=host.environment()):
+        host.step(f"building the {kernel.arch.name} selftests", make)
+    return [out / name for name in host.output(make + ["list"]).split()]
+
+
+def modules(kernel: Kernel) -> list[Path]:
+    """Build the tests' modules, in a copy of their source."""
+    helpers = sorted(SELFTESTS.glob("*/*_kmod.c"))
+    files = {path.name: path.read_bytes() for path in helpers}
+    files["Kbuild"] = "".join(f"obj-m += {path.stem}.o\n"
+                              for path in helpers).encode()
+    folder = kernel.obj / "spectune-modules"
+    key = host.digest((kernel.obj / "spectune-built").read_bytes(),
+                      *files.values()).encode()
+    if host.read(folder / "built") != key:
+        shutil.rmtree(folder, ignore_errors=True)
+        for name, data in files.items():
+            host.replace(folder / name, data)
+        kernel.make(f"building modules for {kernel.obj.name}", f"M={folder}",
+                    "modules")
+        host.replace(folder / "built", key)
+    return sorted(folder.glob("**/*.ko"))
+
+
+def busybox(kernel: Kernel) -> Path:
+    path = shutil.which("busybox")
+    if not path or "INTERP" in host.output(["readelf", "-l", path]):
+        raise host.MissingTool("a static busybox")
+    return Path(path)
+
+
+def user_files(paths: Iterable[str]) -> list[Path]:
+    files = [Path(path).expanduser().absolute() for path in paths]
+    names = [file.name for file in files]
+    for file in files:
+        if not file.exists():
+            raise host.Error(f"--copy {file}: no such file")
+        if names.count(file.name) > 1:
+            raise host.Error(f"--copy: two files are named {file.name}")
+    return files
+
+
+def initramfs(kernel: Kernel, folder: Path, job: str, every_test: bool,
+              copies: Sequence[Path]) -> None:
+    """Write folder/initramfs. It holds only the tests that `job` names."""
+    root = folder / "root"
+    for name in ("bin", "dev", "proc", "sys", "tmp", "work", "spectune"):
+        (root / name).mkdir(parents=True)
+    shutil.copy(SELFTESTS / "lib/init", root)
+    shutil.copy(busybox(kernel), root / "bin/busybox")
+    (root / "job").write_text(job, errors="surrogateescape")
+    for path in programs(kernel) + modules(kernel):
+        if every_test or "_test" not in path.name or path.name in job:
+            shutil.copy(path, root / "spectune")
+    host.output(["chmod", "-R", "u+w,a+rX", root])
+    for path in copies:
+        host.output(["cp", "-RL", "--preserve=mode", "--", path,
+                     root / "work"])
+    host.need("cpio")
+    host.output(["sh", "-c", "find . -print0 | cpio -0o -H newc -R 0:0 "
+                 "--quiet >../initramfs"], cwd=root)
+    host.output(["chmod", "-R", "u+w", root])
+    shutil.rmtree(root)

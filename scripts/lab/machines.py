@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The machines that scenarios boot. Documentation/testing.rst compares them."""
+import os
+import platform
+from dataclasses import dataclass
+from typing import Optional
+
+from . import host
+
+
+@dataclass(frozen=True)
+class Machine:
+    emulator: str
+    arch: str
+    cpu: str
+    cores: int = 1
+    threads: int = 1
+    flags: str = ""
+    kvm: bool = False
+
+
+# No stock QEMU model offers IBPB without KVM; this one does.
+INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"
+         "+md-clear,-hypervisor,x-force-features=on")
+
+MACHINES = {
+    "intel": Machine("qemu", "x86_64", INTEL, threads=2),
+    "no-ibpb": Machine("qemu", "x86_64", "qemu64"),
+    "unaffected": Machine("qemu", "x86_64", INTEL + ",family=5,model=1"),
+    "kvm": Machine("qemu", "x86_64", "host", cores=2, kvm=True),
+}
+
+
+def find(name: str) -> Machine:
+    if name not in MACHINES:
+        raise host.Error(f"unknown machine {name!r}; choose from: "
+                         + " ".join(MACHINES))
+    return MACHINES[name]
+
+
+def kvm_obstacle() -> Optional[str]:
+    if platform.machine() != "x86_64":
+        return "this is not an x86-64 machine"
+    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return "/dev/kvm is missing or not writable"
+    with open("/proc/cpuinfo") as cpuinfo:
+        flags = set(cpuinfo.read().split())
+    if not flags & {"vmx", "svm"}:
+        return "the CPU shows neither VMX nor SVM"
+    if not flags & {"ibpb"}:
+        return "the CPU has no IBPB to pass on"
+    return None
+
+
+def default(arch: str) -> str:
+    """The machine for a command that names none."""
+    if arch != "x86_64":
+        raise host.Error(f"no machine for ARCH={arch}; choose x86_64")
+    return "intel" if kvm_obstacle() else "kvm"

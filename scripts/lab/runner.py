@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot one machine, supervise it, and report what happened."""
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Optional, Sequence
+
+from . import emulators, guest, host, kconfig, kernel, machines, series, source
+from .scenarios import Scenario
+from .verdict import END, PANIC, Status, Verdict, judge_boot, judge_tests
+
+KEPT_RUNS = 200
+
+
+@dataclass
+class Run:
+    scenario: Scenario
+    # A shell script to run in place of the tests; "" for a prompt.
+    job: Optional[str] = None
+    copies: Sequence[Path] = ()
+    mutation: Sequence[series.Patch] = ()
+    echo: bool = True
+    folder: Path = field(init=False)
+    argv: list[str] = field(init=False)
+
+    def prepare(self) -> None:
+        machine = machines.find(self.scenario.machine)
+        flags = self.scenario.flags
+        if self.scenario.kunit:
+            flags += " kunit.enable=1"
+        self.folder = new_folder(self.scenario.name)
+        self.argv = emulators.EMULATORS[machine.emulator](
+            machine, flags, self.folder, self.job == "")
+        host.need(self.argv[0])
+        with host.locked(host.cache()):
+            built = kernel.build(kconfig.ARCHES[machine.arch],
+                                 self.scenario.kernel, self.mutation)
+            shutil.copy(built.image, self.folder / "kernel")
+            guest.initramfs(built, self.folder,
+                            self.scenario.job if self.job is None else self.job,
+                            self.job is not None, self.copies)
+
+    def text(self, name: str) -> str:
+        data = host.read(self.folder / name) or b""
+        return data.decode(errors="replace").replace("\r", "")
+
+    def supervise(self) -> bool:
+        """Run the emulator until the guest is done. False: it never was."""
+        terminal = self.job == ""
+        (self.folder / "output").touch()
+        with (self.folder / "emulator").open("wb") as log:
+            child = subprocess.Popen(
+                self.argv, cwd=self.folder, start_new_session=True, stderr=log,
+                stdin=None if terminal else subprocess.DEVNULL,
+                stdout=None if terminal else log)
+        start = noted = time.monotonic()
+        try:
+            with (self.folder / "output").open("rb") as output:
+                while True:
+                    gone = child.poll() is not None
+                    console, now = self.text("console"), time.monotonic()
+                    if self.echo and (fresh := output.read()):
+                        sys.stdout.buffer.write(fresh)
+                        sys.stdout.buffer.flush()
+                        noted = now
+                    if gone or END.search(console):
+                        return True
+                    if PANIC.search(console):
+                        time.sleep(1)       # for the backtrace
+                        return True
+                    if not terminal and now - start > self.scenario.timeout:
+                        return False
+                    if not terminal and now - noted > 60:
+                        host.say(f"{self.scenario.name}: running for "
+                                 f"{now - start:.0f} s")
+                        noted = now
+                    time.sleep(0.1)
+        finally:
+            host.stop(child)
+            for path in self.folder.iterdir():
+                if path.name not in ("console", "output", "emulator"):
+                    path.unlink()
+
+    def judge_kunit(self, verdict: Verdict) -> None:
+        report = self.folder / "kunit.json"
+        subprocess.run(
+            [sys.executable, "-B", "tools/testing/kunit/kunit.py", "parse",
+             f"--json={report}", self.folder / "console"],
+            cwd=source.stock(), capture_output=True)
+        groups = json.loads(host.read(report) or "{}").get("sub_groups", [])
+        suites = {group["name"]: group["test_cases"] for group in groups}
+        for suite in self.scenario.kunit:
+            if not suites.get(suite):
+                verdict.fail(Status.CUT_OFF, f"cut-off KTAP: no KUnit results "
+                             f"for {suite}")
+            for case in suites.get(suite, []):
+                if case["status"] == "PASS":
+                    verdict.passed += 1
+                else:
+                    name = f"kunit:{suite}.{case['name']}"
+                    verdict.failed_cases.append(name)
+                    verdict.fail(Status.FAILED, f"test failed: {name}")
+
+    def execute(self) -> Verdict:
+        verdict = Verdict()
+        finished = self.supervise()
+        console = self.text("console")
+        judge_boot(console, not finished, verdict)
+        if self.job is None and END.search(console):
+            judge_tests(self.scenario, self.text("output"), console, verdict)
+            if self.scenario.kunit:
+                self.judge_kunit(verdict)
+        return verdict
+
+    def explain(self, verdict: Verdict) -> None:
+        for _, message in verdict.problems:
+            host.say(f"{self.scenario.name}: {message}")
+        if verdict.status == Status.RUNNER and verdict.problems:
+            host.say(self.text("emulator").strip()[-500:])
+        if verdict.problems:
+            host.say(f"log: {self.folder}/console (and output, beside it)")
+
+
+def new_folder(name: str) -> Path:
+    runs = host.cache() / "runs"
+    runs.mkdir(exist_ok=True)
+    for old in sorted(runs.iterdir())[:-KEPT_RUNS]:
+        shutil.rmtree(old, ignore_errors=True)
+    prefix = f"{time.strftime('%Y%m%d-%H%M%S')}-{name.replace('/', '-')}-"
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=runs))

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Scenarios: one stanza each, in selftests/*/scenarios."""
+import configparser
+import dataclasses
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import host, kernel, machines
+
+# The job prints this before each test, and after it with its exit status.
+MARK = "# spectune-vm:"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    machine: str = "intel"
+    kernel: str = "patched"
+    flags: str = ""
+    timeout: int = 300
+    tests: tuple[str, ...] = ()
+    kunit: tuple[str, ...] = ()
+    skips: tuple[str, ...] = ()
+    fails: tuple[str, ...] = ()
+    expect: tuple[str, ...] = ()
+
+    @property
+    def job(self) -> str:
+        lines = [f"echo {shlex.quote(f'{MARK} run {test}')}\n{test}\n"
+                 f'echo "{MARK} status $?"\n' for test in self.tests]
+        return "".join(lines) or "true\n"
+
+
+def parse(path: Path) -> list[Scenario]:
+    stanzas = configparser.ConfigParser(interpolation=None)
+    try:
+        stanzas.read_string(path.read_text("utf-8-sig"), str(path))
+    except (configparser.Error, UnicodeError) as error:
+        raise host.Error(f"{path}: {error}") from None
+    defaults = {f.name: f.default for f in dataclasses.fields(Scenario)[1:]}
+    found = []
+    for name in stanzas.sections():
+        values: dict[str, Any] = {}
+        for key, text in stanzas[name].items():
+            if key not in defaults:
+                raise host.Error(f"{path}: [{name}]: unknown key {key!r}; "
+                                 f"choose from: {' '.join(defaults)}")
+            if isinstance(defaults[key], tuple):
+                values[key] = tuple(filter(None, text.splitlines()))
+            elif key != "timeout":
+                values[key] = " ".join(text.split())
+            elif text.isdecimal():
+                values[key] = int(text)
+            else:
+                raise host.Error(f"{path}: [{name}]: timeout is in seconds")
+        scenario = Scenario(name, **values)
+        for key, known in (("machine", machines.MACHINES),
+                           ("kernel", kernel.FLAVOURS)):
+            if getattr(scenario, key) not in known:
+                raise host.Error(f"{path}: [{name}]: unknown {key}; choose "
+                                 f"from: {' '.join(known)}")
+        if not scenario.tests and not scenario.kunit:
+            raise host.Error(f"{path}: [{name}] has no tests")
+        found.append(scenario)
+    return found
+
+
+def load() -> dict[str, Scenario]:
+    found: dict[str, Scenario] = {}
+    for path in sorted(host.ROOT.glob("selftests/*/scenarios")):
+        for scenario in parse(path):
+            if found.setdefault(scenario.name, scenario) is not scenario:
+                raise host.Error(f"{path}: [{scenario.name}] is defined twice")
+    return found
+
+
+def find(name: str) -> Scenario:
+    known = load()
+    if name not in known:
+        raise host.Error(f"unknown scenario {name!r}; "
+                         "`scripts/vm --list` shows them")
+    return known[name]

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Kernel source trees in the cache. Callers hold the cache's lock."""
+import os
+from pathlib import Path
+from typing import Sequence
+
+from . import host, series
+
+TARBALL = f"/usr/src/linux-source-{series.VERSION}.tar.xz"
+
+
+def stock() -> Path:
+    """The unpatched source. Nothing writes to it."""
+    tarball = Path(os.environ.get("SPECTUNE_SOURCE") or TARBALL).expanduser()
+    if not tarball.is_file():
+        raise host.Error(f"{tarball}: no such file; `make setup` installs "
+                         "Debian's, or name a tarball in SPECTUNE_SOURCE")
+    with tarball.open("rb") as file:
+        # An archive ends in checksums and an index, which identify it.
+        file.seek(max(0, tarball.stat().st_size - 65536))
+        tree = host.cache() / f"linux-{host.digest(file.read())}" / "stock"
+    if not tree.exists():
+        with host.filling(tree) as partial:
+            host.step(f"unpacking {tarball.name}",
+                      ["tar", "-xf", tarball.resolve(), "-C", partial,
+                       "--strip-components=1", "--no-same-owner"])
+    return tree
+
+
+def patched(patches: Sequence[series.Patch]) -> Path:
+    """The stock source with these patches, and no others.
+
+    The tree is hard links to the stock one. Only files whose content must
+    change are replaced, so that Kbuild recompiles as little as it can.
+    """
+    base = stock()
+    tree = base.with_name("patched")
+    if not tree.exists():
+        with host.filling(tree) as partial:
+            host.output(["cp", "-alT", base, partial])
+    files = series.result(base, patches)
+    touched = base.with_name("touched")
+    for path in (host.read(touched) or b"").decode().split():
+        files.setdefault(path, host.read(base / path))
+    host.update(touched, "\n".join(sorted(files)).encode())
+    for path, data in files.items():
+        host.update(tree / path, data)
+    return tree

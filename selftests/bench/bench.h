@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <math.h>
+#include <stdbool.h>
+
+#include "counter.h"
+
+#define MAX_EVENTS	2
+#define MAX_ROWS	16
+
+/* Figures are for one operation. NAN: not measured, or not known. */
+struct row {
+	char name[48];
+	char skip[96];
+	bool broken;
+	double events[MAX_EVENTS], expected[MAX_EVENTS];
+	double instructions;
+	double median_ns, q1_ns, q3_ns;
+};
+
+/* A feature's rows. They are in shared memory, so a child can fill one in. */
+struct table {
+	const char *feature;
+	const char *operation;
+	const char *events[MAX_EVENTS];
+	void (*run)(struct table *table);
+	struct row *rows;
+	int length;
+};
+
+struct machine {
+	char cpu[96], kernel[96];
+	/* "hardware", "virtual machine" or "emulator" */
+	const char *platform;
+	bool emulated;
+};
+
+void add_table(struct table *table);
+struct row *add_row(struct table *table, const char *name);
+void skip_row(struct row *row, const char *why);
+/* Run @fill in a process of its own, on one CPU. */
+void fill_in_child(struct row *row, void (*fill)(struct row *row, const void *arg),
+		   const void *arg);
+
+typedef void operation_fn(void);
+/* Count, then close @counter: probes would distort the time. */
+void count_events(struct row *row, int event, struct counter *counter, operation_fn *operation);
+void measure_cost(struct row *row, operation_fn *operation);
+
+extern int samples;
+
+void identify(struct machine *machine);
+bool row_passes(const struct row *row);
+void print_text(const struct machine *machine, struct table **tables, const char *prefix);
+void print_ktap(const struct machine *machine, struct table **tables);
+void print_json(const struct machine *machine, struct table **tables);
+
+#endif

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The results as text, KTAP or JSON. Documentation/benchmark.rst has the keys. */
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "bench.h"
+#include "kselftest.h"
+
+#define FORMAT		1
+/* Other tasks and timer ticks add a few events to a row. */
+#define TOLERANCE	0.05
+
+#define for_each_row(table, row) \
+	for (struct row *row = (table)->rows; row < (table)->rows + (table)->length; row++)
+#define for_each_event(table, i) \
+	for (int i = 0; i < MAX_EVENTS && (table)->events[i]; i++)
+
+bool row_passes(const struct row *row)
+{
+	for (int i = 0; i < MAX_EVENTS; i++) {
+		if (fabs(row->events[i] - row->expected[i]) > TOLERANCE)
+			return false;
+	}
+	return !row->broken;
+}
+
+static void print_cell(double value, int width, int decimals)
+{
+	if (isnan(value))
+		printf("  %*s", width, "-");
+	else
+		printf("  %*.*f", width, decimals, value);
+}
+
+static void print_table(const struct table *table, bool emulated, const char *prefix)
+{
+	const char *time = emulated ? "emulated us" : "median us";
+	bool instructions = false;
+	char title[64];
+
+	for_each_row(table, row)
+		instructions |= !isnan(row->instructions);
+
+	snprintf(title, sizeof(title), "%s, per %s", table->feature, table->operation);
+	printf("%s\n%s%-40s", prefix, prefix, title);
+	for_each_event(table, i)
+		printf("  %8s", table->events[i]);
+	printf("%s  %11s  %7s\n", instructions ? "  instructions" : "", time, "IQR");
+
+	for_each_row(table, row) {
+		printf("%s%-40s", prefix, row->name);
+		if (row->skip[0]) {
+			printf("  skipped: %s\n", row->skip);
+			continue;
+		}
+		for_each_event(table, i)
+			print_cell(row->events[i], MAX(8, strlen(table->events[i])), 2);
+		if (instructions)
+			print_cell(row->instructions, 12, 0);
+		print_cell(row->median_ns / 1000, 11, 2);
+		print_cell((row->q3_ns - row->q1_ns) / 1000, 7, 2);
+		puts(row_passes(row) ? "" : "  FAILED");
+	}
+}
+
+void print_text(const struct machine *machine, struct table **tables, const char *prefix)
+{
+	printf("%sLinux %s on %s (%s)\n", prefix, machine->kernel, machine->cpu, machine->platform);
+	if (machine->emulated)
+		printf("%sEmulated: the counts are real, but the times say nothing of hardware.\n",
+		       prefix);
+	if (geteuid())
+		printf("%sCounting events needs root.\n", prefix);
+	for (; *tables; tables++)
+		print_table(*tables, machine->emulated, prefix);
+}
+
+static bool uncounted(const struct row *row)
+{
+	for (int i = 0; i < MAX_EVENTS; i++) {
+		if (!isnan(row->expected[i]) && isnan(row->events[i]))
+			return true;
+	}
+	return false;
+}
+
+void print_ktap(const struct machine *machine, struct table **tables)
+{
+	struct table **table;
+	int plan = 0;
+
+	for (table = tables; *table; table++)
+		plan += (*table)->length;
+	ksft_print_header();
+	ksft_set_plan(plan);
+	print_text(machine, tables, "# ");
+	for (table = tables; *table; table++) {
+		for_each_row(*table, row) {
+			const char *skip = row->skip[0] ? row->skip :
+					   uncounted(row) ? "cannot count events" : NULL;
+			char name[96];
+
+			snprintf(name, sizeof(name), "%s: %s", (*table)->feature, row->name);
+			ksft_test_result_code(!row_passes(row) ? KSFT_FAIL :
+					      skip ? KSFT_SKIP : KSFT_PASS, name,
+					      skip && row_passes(row) ? "%s" : NULL, skip);
+		}
+	}
+	ksft_print_cnts();
+}
+
+static void print_string(const char *key, const char *text)
+{
+	printf("\"%s\": \"", key);
+	for (const unsigned char *c = (const void *)text; *c; c++)
+		printf(*c < ' ' || *c > '~' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
+	printf("\", ");
+}
+
+static void print_number(const char *key, double value, const char *after)
+{
+	if (isnan(value))
+		printf("\"%s\": null%s", key, after);
+	else
+		printf("\"%s\": %.3f%s", key, value, after);
+}
+
+void print_json(const struct machine *machine, struct table **tables)
+{
+	const char *separator = "";
+
+	printf("{\"format\": %d, ", FORMAT);
+	print_string("cpu", machine->cpu);
+	print_string("kernel", machine->kernel);
+	print_string("platform", machine->platform);
+	printf("\"emulated\": %s, \"rows\": [", machine->emulated ? "true" : "false");
+	for (; *tables; tables++) {
+		for_each_row(*tables, row) {
+			printf("%s\n  {", separator);
+			separator = ",";
+			print_string("feature", (*tables)->feature);
+			print_string("name", row->name);
+			print_string("operation", (*tables)->operation);
+			print_string("result", !row_passes(row) ? "fail" :
+					       row->skip[0] ? "skip" : "pass");
+			print_string("skip_reason", row->skip);
+			print_number("instructions", row->instructions, ", ");
+			print_number("median_ns", row->median_ns, ", ");
+			print_number("q1_ns", row->q1_ns, ", ");
+			print_number("q3_ns", row->q3_ns, ", \"events\": {");
+			for_each_event(*tables, i) {
+				printf("%s", i ? ", " : "");
+				print_number((*tables)->events[i], row->events[i], "");
+			}
+			printf("}}");
+		}
+	}
+	puts("\n]}");
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef BARRIERS_H
+#define BARRIERS_H
+
+#include <spectune.h>
+
+#include "counter.h"
+
+#define SANDBOX		PR_SPEC_IBPB_MODE_SANDBOX
+#define PROTECT		PR_SPEC_IBPB_MODE_PROTECT
+#define LOCK		PR_SPEC_IBPB_MODE_LOCK
+#define PRIVATE		PR_SPEC_IBPB_DOMAIN_PRIVATE
+#define SHARED		PR_SPEC_IBPB_DOMAIN_SHARED
+#define KEEP_EXEC	PR_SPEC_IBPB_DOMAIN_KEEP_EXEC
+
+/* Count every WRMSR to PRED_CMD on @cpu, on a stock kernel too. */
+bool count_barriers(struct counter *counter, int cpu);
+
+/* The stock kernel's own account of this boot. */
+bool ibpb_conditional(void);
+bool ibpb_always_on(void);
+bool seccomp_forces_protection(void);
+
+/* NULL if the prctls work, or else why they do not. */
+const char *ibpb_modes_missing(void);
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Changes to a thread's privileges. libc's wrappers would signal the others. */
+#include <errno.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "changes.h"
+
+static long drop_mknod(bool permitted)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct caps[2];
+
+	if (syscall(SYS_capget, &header, caps))
+		return -1;
+	caps[0].effective &= ~(1 << CAP_MKNOD);
+	if (permitted)
+		caps[0].permitted &= ~(1 << CAP_MKNOD);
+	return syscall(SYS_capset, &header, caps);
+}
+
+static long change_now(enum change change, gid_t id)
+{
+	gid_t groups[64];
+
+	switch (change) {
+	case ALL_UIDS:
+		return syscall(SYS_setresuid, id, id, id);
+	case SAVED_UID:
+		return syscall(SYS_setresuid, -1, -1, id);
+	case FS_UID:
+		return syscall(SYS_setfsuid, id);
+	case ALL_GIDS:
+		return syscall(SYS_setresgid, id, id, id);
+	case EFFECTIVE_GID:
+		return syscall(SYS_setresgid, -1, id, id);
+	case GROUPS:
+		return syscall(SYS_setgroups, 1, &id);
+	case PERMITTED_CAPS:
+	case EFFECTIVE_CAPS:
+		return drop_mknod(change == PERMITTED_CAPS);
+	case USER_NAMESPACE:
+		return unshare(CLONE_NEWUSER);
+	case UNDUMPABLE:
+	case DUMPABLE:
+		return prctl(PR_SET_DUMPABLE, change == DUMPABLE, 0, 0, 0);
+	case SAME_UID:
+		return syscall(SYS_setuid, getuid());
+	case SAME_GROUPS:
+		return syscall(SYS_setgroups, getgroups(64, groups), groups);
+	case CHROOT:
+		return chroot("/");
+	}
+	return -1;
+}
+
+int make_change(enum change change, int fresh_id)
+{
+	return change_now(change, fresh_id) ? -errno : 0;
+}
+
+int install_filter(int flags)
+{
+	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	struct sock_fprog program = { 1, &allow };
+	long ret = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+
+	return ret < 0 ? -errno : ret;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CHANGES_H
+#define CHANGES_H
+
+#include "script.h"
+
+/* Both act on the calling thread alone, and return 0 or -errno. */
+int make_change(enum change change, int fresh_id);
+int install_filter(int flags);
+
+#endif

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The documented rules, applied to a list of all that ran on each CPU. */
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "script.h"
+
+#define for_each_thread(world, of, t)					\
+	for (struct actor *t = (world)->actor; t < (world)->actor + (world)->actors; t++) \
+		if (t->alive && t->process == (of))
+
+static struct label label_of(const struct actor *actor)
+{
+	return (struct label){
+		.domain = actor->process->domain,
+		.in = actor->legacy || (actor->process->mode & PROTECT),
+		.out = actor->legacy || (actor->process->mode & SANDBOX),
+	};
+}
+
+/* Returns the number of barriers that must come before @actor runs on. */
+static int admit(struct cpu *cpu, struct actor *actor)
+{
+	struct label next = label_of(actor);
+	bool conflict = false;
+
+	for (struct label *ran = cpu->history; ran < cpu->history + cpu->length; ran++)
+		conflict |= ran->domain != next.domain && (ran->out || next.in);
+	if (conflict)
+		cpu->length = 0;
+	cpu->history[cpu->length++] = next;
+	cpu->running = actor;
+	return conflict;
+}
+
+static void switch_out(struct cpu *cpu)
+{
+	cpu->history[cpu->length++] = label_of(cpu->running);
+	cpu->running = NULL;
+}
+
+static void new_domain(struct world *world, struct process *process, int sharing)
+{
+	process->domain = ++world->domains;
+	process->sharing = sharing;
+}
+
+static void leave(struct world *world, struct process *process)
+{
+	if (process->sharing)
+		new_domain(world, process, PRIVATE);
+}
+
+static int set_mode(struct world *world, struct process *process, int bits)
+{
+	int next = bits == LOCK ? process->mode | LOCK : bits | (process->mode & LOCK);
+
+	if ((process->mode & LOCK) && (process->mode & ~next))
+		return -EPERM;
+	process->mode = next;
+	if (bits & (SANDBOX | PROTECT))
+		leave(world, process);
+	return 0;
+}
+
+static int set_domain(struct world *world, struct actor *actor, int bits)
+{
+	if (bits == PRIVATE) {
+		leave(world, actor->process);
+		return 0;
+	}
+	if (((bits & KEEP_EXEC) && !actor->no_new_privs) || (actor->process->mode & LOCK))
+		return -EPERM;
+	for_each_thread(world, actor->process, thread) {
+		if (thread->legacy)
+			return -EPERM;
+	}
+	new_domain(world, actor->process, bits);
+	return 0;
+}
+
+static int set_legacy(struct world *world, struct actor *actor, int value)
+{
+	if (value == PR_SPEC_ENABLE && actor->forced)
+		return -EPERM;
+	actor->legacy = value != PR_SPEC_ENABLE;
+	actor->forced |= value == PR_SPEC_FORCE_DISABLE;
+	if (actor->legacy)
+		leave(world, actor->process);
+	return 0;
+}
+
+static void add_filter(struct world *world, struct actor *actor, int flags)
+{
+	bool force = world->seccomp_forces && !(flags & SECCOMP_FILTER_FLAG_SPEC_ALLOW);
+
+	for_each_thread(world, actor->process, thread) {
+		if (thread != actor && !(flags & SECCOMP_FILTER_FLAG_TSYNC))
+			continue;
+		if (force && (thread == actor || !thread->filtered))
+			set_legacy(world, thread, PR_SPEC_FORCE_DISABLE);
+		thread->filtered = true;
+		thread->no_new_privs |= actor->no_new_privs;
+	}
+}
+
+static void exec(struct world *world, struct actor *actor, bool unreadable)
+{
+	for_each_thread(world, actor->process, thread)
+		thread->alive = thread == actor;
+	if (!(actor->process->sharing & KEEP_EXEC) || !actor->no_new_privs ||
+	    actor->exec_leaves || unreadable)
+		new_domain(world, actor->process, PRIVATE);
+}
+
+static void create(struct world *world, struct actor *parent, enum op op, int id)
+{
+	struct actor *child = &world->actor[id];
+
+	*child = *parent;
+	if (id >= world->actors)
+		world->actors = id + 1;
+	if (op == THREAD)
+		return;
+	child->process = &world->process[id];
+	*child->process = *parent->process;
+	if (!parent->process->sharing || op == FORK_NEW_USER)
+		new_domain(world, child->process, PRIVATE);
+}
+
+static int perform(struct world *world, struct actor *actor, const struct step *step)
+{
+	switch (step->op) {
+	case SET_MODE:
+		return set_mode(world, actor->process, step->arg);
+	case SET_DOMAIN:
+		return set_domain(world, actor, step->arg);
+	case SET_LEGACY:
+		return set_legacy(world, actor, step->arg);
+	case NO_NEW_PRIVS:
+		actor->no_new_privs = true;
+		break;
+	case SECCOMP:
+		add_filter(world, actor, step->arg);
+		break;
+	case CHANGE:
+		if (step->arg <= UNDUMPABLE)
+			leave(world, actor->process);
+		actor->exec_leaves |= step->arg == SAVED_UID || step->arg == EFFECTIVE_GID;
+		break;
+	case EXEC:
+		exec(world, actor, step->arg);
+		break;
+	case EXIT:
+		actor->alive = false;
+		break;
+	case FORK ... THREAD:
+		create(world, actor, step->op, step->arg);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+void world_start(struct world *world)
+{
+	memset(world, 0, sizeof(*world));
+	/* Domain 0, the stage itself, has run on both CPUs. */
+	world->cpu[0].length = 1;
+	world->cpu[1].length = 1;
+	world->actors = 1;
+	world->actor[0] = (struct actor){ .process = world->process, .alive = true };
+	new_domain(world, world->process, PRIVATE);
+	world->seccomp_forces = seccomp_forces_protection();
+}
+
+void world_step(struct world *world, struct step *step)
+{
+	struct cpu *cpu = &world->cpu[step->cpu], *other = &world->cpu[!step->cpu];
+	struct cpu *last = &world->cpu[world->last.cpu];
+	struct actor *actor = &world->actor[step->actor];
+
+	*step = (struct step){ step->actor, step->op, step->arg, step->cpu };
+	if (last->running && world->last.op != SPIN && (last != cpu || last->running != actor))
+		switch_out(last);
+	if (cpu->running != actor)
+		step->before[step->cpu] = admit(cpu, actor);
+
+	step->ret = perform(world, actor, step);
+	step->mode = actor->process->mode;
+	step->domain = actor->process->sharing;
+
+	/* A change that another thread made waits for the next switch... */
+	if (step->op != RUN)
+		step->during[step->cpu] = admit(cpu, actor);
+	/* ...unless it set the mode. */
+	if (step->op == SET_MODE && !step->ret && other->running &&
+	    other->running->process == actor->process)
+		step->during[!step->cpu] = admit(other, other->running);
+	world->last = *step;
+}
+
+static int compare(int index, const struct step *step, const char *what, int got, int want)
+{
+	if (got == want)
+		return 0;
+	fprintf(stderr, "# step %d (actor %d, op %d, arg %d, cpu %d): %s is %d, not %d\n",
+		index, step->actor, step->op, step->arg, step->cpu, what, got, want);
+	return 1;
+}
+
+static int compare_barriers(int index, const struct step *step, const int *got, const int *want)
+{
+	int wrong = 0;
+
+	for (int cpu = 0; cpu < 2; cpu++)
+		wrong += compare(index, step, got[cpu] < want[cpu] ?
+				 "missing barrier: the count" : "spare barrier: the count",
+				 got[cpu], want[cpu]);
+	return wrong;
+}
+
+int judge(const struct script *script)
+{
+	bool modes = !ibpb_modes_missing();
+	static struct world world;
+	int wrong = 0;
+
+	world_start(&world);
+	for (int i = 0; i < script->length && wrong < 8; i++) {
+		const struct step *got = &script->steps[i];
+		struct step want = *got;
+
+		world_step(&world, &want);
+		wrong += compare_barriers(i, got, got->before, want.before);
+		wrong += compare_barriers(i, got, got->during, want.during);
+		wrong += compare(i, got, "the result", got->ret, want.ret);
+		if (modes) {
+			wrong += compare(i, got, "the mode", got->mode, want.mode);
+			wrong += compare(i, got, "the domain", got->domain, want.domain);
+		}
+	}
+	return wrong;
+}
+
+int barriers_in(const struct script *script)
+{
+	int sum = 0;
+
+	for (const struct step *s = script->steps; s < script->steps + script->length; s++)
+		sum += s->before[0] + s->before[1] + s->during[0] + s->during[1];
+	return sum;
+}
