@@ -32,7 +32,9 @@ def qemu(machine: Machine, flags: str, folder: Path,
     job = "stdio,signal=off" if interactive else "file,path=output"
     return [program, "-nodefaults", "-nic", "none", "-display", "none",
             "-no-reboot", "-m", "512", "-cpu", machine.cpu,
-            "-accel", "kvm" if machine.kvm else "tcg,thread=multi",
+            # With a thread per CPU, QEMU 7.2 can run a stale int3 after the
+            # kernel has patched its own text, and the guest panics.
+            "-accel", "kvm" if machine.kvm else "tcg,thread=single",
             "-smp", f"{machine.cores * machine.threads},"
                     f"cores={machine.cores},threads={machine.threads}",
             "-kernel", "kernel", "-initrd", "initramfs",

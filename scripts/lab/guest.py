@@ -9,6 +9,7 @@ from . import host, source
 from .kernel import Kernel
 
 SELFTESTS = host.ROOT / "selftests"
+MODULES = "spectune-modules"
 
 
 def programs(kernel: Kernel) -> list[Path]:
@@ -29,7 +30,7 @@ def modules(kernel: Kernel) -> list[Path]:
     files = {path.name: path.read_bytes() for path in helpers}
     files["Kbuild"] = "".join(f"obj-m += {path.stem}.o\n"
                               for path in helpers).encode()
-    folder = kernel.obj / "spectune-modules"
+    folder = kernel.obj / MODULES
     key = host.digest((kernel.obj / "spectune-built").read_bytes(),
                       *files.values()).encode()
     if host.read(folder / "built") != key:

@@ -8,9 +8,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
-from typing import Callable, Iterator, NoReturn, Optional, Sequence, Union
+from typing import (Any, Callable, Iterator, NoReturn, Optional, Sequence,
+                    Union)
 
 ROOT = Path(__file__).resolve().parents[2]
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
@@ -87,7 +89,8 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            say(f"waiting for another command to finish with {folder}")
+            if threading.current_thread() is threading.main_thread():
+                say(f"waiting for another command to finish with {folder}")
             fcntl.flock(fd, fcntl.LOCK_EX)
         yield
     finally:
@@ -149,8 +152,29 @@ def output(argv: Argv, cwd: Optional[Path] = None) -> str:
     return done.stdout
 
 
+_children: set["subprocess.Popen[bytes]"] = set()
+_stopping = threading.Event()
+
+
+def start(argv: Argv, **options: Any) -> "subprocess.Popen[bytes]":
+    """Start a child in a session of its own. The caller must stop() it."""
+    if _stopping.is_set():
+        raise Error("interrupted", 130)
+    child = subprocess.Popen(argv, start_new_session=True, **options)
+    _children.add(child)
+    return child
+
+
+def stop_all() -> None:
+    """Stop the children of every thread, and start no more."""
+    _stopping.set()
+    for child in list(_children):
+        stop(child)
+
+
 def stop(child: "subprocess.Popen[bytes]") -> None:
-    """End a child that leads its own session, and all that it started."""
+    """End a child, and all that it started."""
+    _children.discard(child)
     for number in (signal.SIGTERM, signal.SIGKILL):
         if child.poll() is None:
             os.killpg(child.pid, number)
@@ -164,18 +188,17 @@ def step(title: str, argv: Argv, env: Optional[dict[str, str]] = None) -> str:
     name = "".join(c if c.isalnum() else "-" for c in title)
     log = cache() / "logs" / f"{name}.log"
     say(title)
-    start = time.monotonic()
+    began = time.monotonic()
     with log.open("wb") as sink:
-        child = subprocess.Popen(argv, env={**environment(), **(env or {})},
-                                 stdin=subprocess.DEVNULL, stdout=sink,
-                                 stderr=sink, start_new_session=True)
+        child = start(argv, env={**environment(), **(env or {})},
+                      stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
     try:
         while child.poll() is None:
             try:
                 child.wait(30)
             except subprocess.TimeoutExpired:
                 last = log.read_text(errors="replace").strip().split("\n")[-1]
-                say(f"  {time.monotonic() - start:4.0f} s  {last.strip():.60}")
+                say(f"  {time.monotonic() - began:4.0f} s  {last.strip():.60}")
     finally:
         stop(child)
     text = log.read_text(errors="replace")

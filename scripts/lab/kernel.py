@@ -10,6 +10,8 @@ from . import host, kconfig, series, source
 CONFIGS = host.ROOT / "selftests/configs"
 # A flavour's fragments, on top of base.config and the architecture's.
 FLAVOURS = {"patched": [], "debug": ["debug"], "stock": []}
+# Between them, these kernels compile every file that the series adds.
+CHECKED = [("x86_64", "debug")]
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Kernel:
             ["make", host.JOBS, "-C", self.tree, f"O={self.obj}",
              f"ARCH={self.arch.kernel}", f"CROSS_COMPILE={self.arch.cross}",
              f"CC={ccache}{self.arch.cross}gcc", *args],
-            {"CCACHE_DIR": str(host.cache() / "ccache"),
+            # Depend mode spares a cold build a preprocessor run per file.
+            {"CCACHE_DIR": str(host.cache() / "ccache"), "CCACHE_DEPEND": "1",
              "KBUILD_BUILD_USER": "spectune", "KBUILD_BUILD_HOST": "lab"})
 
 

@@ -24,9 +24,10 @@ INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"
          "+md-clear,-hypervisor,x-force-features=on")
 
 MACHINES = {
-    "intel": Machine("qemu", "x86_64", INTEL, threads=2),
+    # Against Retbleed this model would get IBRS, which hides STIBP.
+    "intel": Machine("qemu", "x86_64", INTEL, threads=2, flags="retbleed=off"),
     "no-ibpb": Machine("qemu", "x86_64", "qemu64"),
-    "unaffected": Machine("qemu", "x86_64", INTEL + ",family=5,model=1"),
+    "unaffected": Machine("qemu", "x86_64", INTEL + ",model=28"),
     "kvm": Machine("qemu", "x86_64", "host", cores=2, kvm=True),
 }
 

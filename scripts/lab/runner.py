@@ -54,8 +54,8 @@ class Run:
         terminal = self.job == ""
         (self.folder / "output").touch()
         with (self.folder / "emulator").open("wb") as log:
-            child = subprocess.Popen(
-                self.argv, cwd=self.folder, start_new_session=True, stderr=log,
+            child = host.start(
+                self.argv, cwd=self.folder, stderr=log,
                 stdin=None if terminal else subprocess.DEVNULL,
                 stdout=None if terminal else log)
         start = noted = time.monotonic()
@@ -117,13 +117,12 @@ class Run:
                 self.judge_kunit(verdict)
         return verdict
 
-    def explain(self, verdict: Verdict) -> None:
-        for _, message in verdict.problems:
-            host.say(f"{self.scenario.name}: {message}")
-        if verdict.status == Status.RUNNER and verdict.problems:
-            host.say(self.text("emulator").strip()[-500:])
-        if verdict.problems:
-            host.say(f"log: {self.folder}/console (and output, beside it)")
+    def explain(self, verdict: Verdict) -> str:
+        lines = [message for _, message in verdict.problems]
+        if verdict.status == Status.RUNNER:
+            lines.append(self.text("emulator").strip()[-500:])
+        lines.append(f"log: {self.folder}/console (and output, beside it)")
+        return "\n".join(lines)
 
 
 def new_folder(name: str) -> Path:

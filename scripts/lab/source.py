@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Kernel source trees in the cache. Callers hold the cache's lock."""
+"""Kernel source trees in the cache."""
 import os
 from pathlib import Path
 from typing import Sequence
@@ -19,11 +19,13 @@ def stock() -> Path:
         # An archive ends in checksums and an index, which identify it.
         file.seek(max(0, tarball.stat().st_size - 65536))
         tree = host.cache() / f"linux-{host.digest(file.read())}" / "stock"
-    if not tree.exists():
-        with host.filling(tree) as partial:
-            host.step(f"unpacking {tarball.name}",
-                      ["tar", "-xf", tarball.resolve(), "-C", partial,
-                       "--strip-components=1", "--no-same-owner"])
+    tree.parent.mkdir(exist_ok=True)
+    with host.locked(tree.parent):
+        if not tree.exists():
+            with host.filling(tree) as partial:
+                host.step(f"unpacking {tarball.name}",
+                          ["tar", "-xf", tarball.resolve(), "-C", partial,
+                           "--strip-components=1", "--no-same-owner"])
     return tree
 
 
@@ -31,7 +33,8 @@ def patched(patches: Sequence[series.Patch]) -> Path:
     """The stock source with these patches, and no others.
 
     The tree is hard links to the stock one. Only files whose content must
-    change are replaced, so that Kbuild recompiles as little as it can.
+    change are replaced, so that Kbuild recompiles as little as it can. The
+    caller holds the cache's lock for as long as it uses the tree.
     """
     base = stock()
     tree = base.with_name("patched")

@@ -130,7 +130,9 @@ void act(int actor)
 	enter(actor);
 	for (;;) {
 		while (!__atomic_exchange_n(&stage->turn[actor], 0, __ATOMIC_ACQUIRE)) {
-			if (!spin)
+			if (spin)
+				__builtin_ia32_pause();
+			else
 				syscall(SYS_futex, &stage->turn[actor], FUTEX_WAIT, 0, NULL);
 		}
 		step = &stage->script.steps[stage->cursor];
@@ -140,7 +142,7 @@ void act(int actor)
 		    step[-1].actor != actor) {
 			while (!strcmp(slurp("/proc/%d/syscall", stage->tid[step[-1].actor]),
 				       "running"))
-				;
+				__builtin_ia32_pause();
 		}
 
 		take_count(step->before);

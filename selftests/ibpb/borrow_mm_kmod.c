@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Write a pid, and a kernel thread uses that task's mm, next on this CPU. */
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/pid.h>
@@ -15,6 +16,8 @@ static int borrow(void *mm)
 	borrowed++;
 	kthread_unuse_mm(mm);
 	mmput(mm);
+	/* Stay long enough for the test to see that this was a kernel thread. */
+	msleep_interruptible(30000);
 	return 0;
 }
 

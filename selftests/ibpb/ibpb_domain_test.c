@@ -61,8 +61,9 @@ CASE(seccomp, true, SHARED, .then = { { 1, SECCOMP } }, .seccomp = true);
 
 KEEP(keep_exec, true, SAME_UID, { 1, EXEC }, { 1, EXEC });
 KEEP(keep_exec_as_a_user, true, ALL_UIDS, { 1, EXEC });
-KEEP(keep_exec_unreadable, false, ALL_UIDS, { 1, EXEC, true });
-KEEP(keep_exec_secure, false, EFFECTIVE_GID, { 1, EXEC });
+KEEP(keep_exec_unreadable, false, ALL_UIDS, { 1, EXEC, UNREADABLE });
+KEEP(keep_exec_secure, false, ALL_UIDS, { 1, EXEC, FILE_CAPS });
+KEEP(keep_exec_changes_gid, false, EFFECTIVE_GID, { 1, EXEC });
 KEEP(keep_exec_changes_uid, false, SAVED_UID, { 1, EXEC });
 
 TEST_F(member, barriers)

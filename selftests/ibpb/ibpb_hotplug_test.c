@@ -44,6 +44,7 @@ static void *churn(void *seed)
 			__atomic_add_fetch(&failures, 1, __ATOMIC_RELAXED);
 		__atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
 	}
+	return NULL;
 }
 
 TEST(modes_change_while_cpus_come_and_go)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The prctls, /proc/PID/status and STIBP, wherever modes are in use. */
 #include <pthread.h>
-#include <sched.h>
 #include <sys/prctl.h>
 
 #include "kselftest_harness.h"
@@ -154,7 +153,8 @@ static void *spin(void *cpu)
 	pin(0, (long)cpu);
 	__atomic_store_n(&spinning, 1, __ATOMIC_RELEASE);
 	for (;;)
-		sched_yield();
+		__builtin_ia32_pause();
+	return NULL;
 }
 
 TEST_F(ibpb, stibp_is_on_for_every_thread_when_the_call_returns)
@@ -165,6 +165,8 @@ TEST_F(ibpb, stibp_is_on_for_every_thread_when_the_call_returns)
 
 	if (!strstr(slurp(VULNERABILITIES "spectre_v2"), "STIBP: conditional"))
 		SKIP(return, "STIBP is not conditional");
+	if (strstr(slurp(VULNERABILITIES "spectre_v2"), "Mitigation: IBRS"))
+		SKIP(return, "with IBRS, the untraced exit code writes the MSR");
 	if (!count_tracepoint(&on, cpu, "msr/write_msr", "msr == 0x48 && val & 2") ||
 	    !count_tracepoint(&off, cpu, "msr/write_msr", "msr == 0x48 && !(val & 2)"))
 		SKIP(return, "needs root and tracefs");

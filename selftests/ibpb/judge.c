@@ -106,12 +106,12 @@ static void add_filter(struct world *world, struct actor *actor, int flags)
 	}
 }
 
-static void exec(struct world *world, struct actor *actor, bool unreadable)
+static void exec(struct world *world, struct actor *actor, enum program program)
 {
 	for_each_thread(world, actor->process, thread)
 		thread->alive = thread == actor;
 	if (!(actor->process->sharing & KEEP_EXEC) || !actor->no_new_privs ||
-	    actor->exec_leaves || unreadable)
+	    actor->exec_leaves || program != PLAIN)
 		new_domain(world, actor->process, PRIVATE);
 }
 

@@ -23,7 +23,7 @@ enum op {
 	NO_NEW_PRIVS,
 	SECCOMP,	/* arg: the filter's flags */
 	CHANGE,		/* arg: enum change */
-	EXEC,		/* arg: whether the file is unreadable */
+	EXEC,		/* arg: enum program */
 	BORROW_MM,	/* a kernel thread uses the mm of actor arg, which is next */
 	EXIT,
 	/* These create actor arg, which is next. */
@@ -33,13 +33,21 @@ enum op {
 	THREAD,
 };
 
+/* Copies of the test itself. All but the first leave a KEEP_EXEC domain. */
+enum program {
+	PLAIN,
+	UNREADABLE,
+	FILE_CAPS,	/* AT_SECURE for anyone but root, though it grants nothing */
+	PROGRAMS
+};
+
 enum change {
 	/* These leave a domain. */
 	ALL_UIDS,
 	SAVED_UID,	/* which an exec changes back */
 	FS_UID,
 	ALL_GIDS,
-	EFFECTIVE_GID,	/* which makes an exec AT_SECURE */
+	EFFECTIVE_GID,	/* so does this, under no_new_privs */
 	GROUPS,
 	PERMITTED_CAPS,
 	USER_NAMESPACE,

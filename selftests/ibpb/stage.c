@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
@@ -12,8 +13,10 @@
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "stage.h"
@@ -73,12 +76,24 @@ static bool disturbed(struct perf_event_mmap_page *ring, uint64_t from, uint64_t
 	return false;
 }
 
-static int unreadable_copy(int program)
+static int open_program(enum program kind)
 {
-	int fd = memfd_create("unreadable", 0);
+	struct vfs_cap_data caps = { VFS_CAP_REVISION_2 | VFS_CAP_FLAGS_EFFECTIVE };
+	int self = open("/proc/self/exe", O_RDONLY), copy, fd = -1;
+	char path[] = "/tmp/ibpb-XXXXXX";
+	struct statvfs mount;
 
-	if (fd < 0 || sendfile(fd, program, NULL, 1 << 30) <= 0 || fchmod(fd, 0111))
-		err(1, "copying this program");
+	if (kind == PLAIN)
+		return self;
+	copy = mkstemp(path);
+	if (copy >= 0 && !fstatvfs(copy, &mount) && !(mount.f_flag & (ST_NOSUID | ST_NOEXEC)) &&
+	    sendfile(copy, self, NULL, 1 << 30) > 0 &&
+	    !fchmod(copy, kind == UNREADABLE ? 0111 : 0555) &&
+	    (kind != FILE_CAPS || !fsetxattr(copy, "security.capability", &caps, sizeof(caps), 0)))
+		fd = open(path, O_RDONLY);
+	unlink(path);
+	close(copy);
+	close(self);
 	return fd;
 }
 
@@ -99,8 +114,6 @@ static const char *build_stage(void)
 	if (stage == MAP_FAILED)
 		err(1, "mmap");
 	stage->fd = fd;
-	stage->program[0] = open("/proc/self/exe", O_RDONLY);
-	stage->program[1] = unreadable_copy(stage->program[0]);
 	for (int i = 0; i < 2; i++) {
 		stage->cpu[i] = last_cpu(1 - i);
 		if (!count_barriers(&stage->counter[i], stage->cpu[i])) {
@@ -167,6 +180,14 @@ const char *play(struct script *script)
 
 	if (obstacle)
 		return obstacle;
+	for (struct step *step = script->steps; step < script->steps + script->length; step++) {
+		if (step->op != EXEC)
+			continue;
+		if (!stage->program[step->arg])
+			stage->program[step->arg] = open_program(step->arg);
+		if (stage->program[step->arg] < 0)
+			return "needs a /tmp that allows exec and file capabilities";
+	}
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		if (play_undisturbed(script)) {
 			*script = stage->script;

@@ -9,7 +9,7 @@
 /* What the actors share. It is in a memfd, so that it survives exec. */
 struct stage {
 	struct script script;
-	int fd, program[2];		/* this program, readable and not */
+	int fd, program[PROGRAMS];
 	int cpu[2];
 	struct counter counter[2];
 	uint64_t seen[2];
