@@ -3,45 +3,77 @@
 # What the user typed reaches the scripts as text, through the environment.
 # Neither make nor a shell expands it.
 ARCH ?= x86_64
-override KDIR := $(value KDIR)
-override FEATURES := $(value FEATURES)
-override O := $(value O)
-override ARCH := $(value ARCH)
-override ONLY := $(value ONLY)
-export KDIR FEATURES O ARCH ONLY
+SETTINGS := KDIR FEATURES O ARCH ONLY PREFIX DESTDIR MINUTES
+$(foreach name,$(SETTINGS),$(eval override $(name) := $$(value $(name))))
+export $(SETTINGS)
 MAKEOVERRIDES :=
 
-.PHONY: help run bench test lint mutants setup check apply revert config \
-	edit refresh selftests
+.PHONY: help run bench test mutants stress setup check apply revert config \
+	module selftests install uninstall edit refresh
 
 help:
 	@sed -n 's/^## \{0,1\}//p' Makefile
 
 ## Try it, in an emulator:
-##   make run                        set up, patch, build, boot, print the benchmark
+##   make run [ARCH=arm64]           set up, patch, build, boot, print the benchmark
 ##   make test [ONLY=pattern]        lint, KUnit and every scenario
-##   make bench                      the benchmark on stock, switched off, and on
+##   make bench [ARCH=arm64]         every feature's benchmark, each where it shows
+##   make mutants [ONLY=pattern]     break the kernel, and see the tests notice
+##   make stress [MINUTES=10]        all x86 features at once, under lockdep
 ##   make setup                      only install what these need
 run:
 	@scripts/setup build "$$ARCH"
-	@scripts/vm --arch "$$ARCH" -- spectune-bench
+ifeq ($(ARCH),arm64)
+	@scripts/vm --arch arm64 --append spectre_bse=prctl -- spectune-bench bse
+else
+	@scripts/vm --arch "$$ARCH" -- spectune-bench ibpb
+endif
 
 test: setup
-	@scripts/test "$$ONLY"
+	@scripts/test -- "$$ONLY"
+
+bench:
+	@scripts/setup build "$$ARCH"
+	@scripts/bench -- "$$ARCH"
+
+mutants: setup
+	@scripts/mutants -- "$$ONLY"
+
+stress:
+	@scripts/setup build x86_64
+	@scripts/stress "$${MINUTES:-10}"
 
 setup:
-	@scripts/setup build x86_64 test
+	@scripts/setup build x86_64 arm64 test
 
 ##
 ## Your own Linux 6.12 tree:
 ##   make check|apply|revert KDIR=path [FEATURES="ibpb pti"]
 ##   make config KDIR=path [O=dir]   merge Kconfig.snippet into its .config
-##   make selftests KDIR=path        static tests and benchmark, in build/selftests
+##   make module KDIR=path [O=dir]   build/spectune.ko
+##   make selftests KDIR=path        static tests and benchmark, under build/
 check apply revert:
 	@scripts/queue -- $@ "$$KDIR" "$$FEATURES"
 
 config:
 	@scripts/config -- "$$KDIR" "$$O"
+
+module selftests:
+	@scripts/build --output="$$O" --arch="$$ARCH" -- $@ "$$KDIR"
+
+##
+## The spectune command, its header and the module's source:
+##   make install|uninstall [PREFIX=/usr/local] [DESTDIR=]
+CFLAGS ?= -O2 -Wall
+
+build/spectune: $(wildcard scripts/spectune/*.[ch]) include/spectune.h VERSION
+	@mkdir -p build
+	$(CC) -D_GNU_SOURCE -DVERSION='"$(file < VERSION)"' -Iinclude $(CPPFLAGS) \
+		$(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
+
+install: build/spectune
+install uninstall:
+	@scripts/install $@
 
 ##
 ## Change the patches:

@@ -4,44 +4,136 @@
 An emulator runs in a folder that holds `kernel` and `initramfs`. It writes
 the kernel's console to `console`, and the job's own port to `output`.
 """
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-from . import host
+from . import debian, firmware, host
 from .machines import Machine, kvm_obstacle
 
-# Per architecture: QEMU, the board with its second port, and the two ttys.
+
+@dataclass(frozen=True)
+class Board:
+    qemu: str
+    options: tuple[str, ...]
+    console: str
+    port: str
+
+
 BOARDS = {
-    "x86_64": ("qemu-system-x86_64", ["-serial", "chardev:job"],
-               "ttyS0", "ttyS1"),
+    "x86_64": Board("qemu-system-x86_64", ("-serial", "chardev:job"),
+                    "ttyS0,115200", "ttyS1"),
+    "arm64": Board("qemu-system-aarch64",
+                   ("-M", "virt,gic-version=2", "-device",
+                    "virtio-serial-device", "-device",
+                    "virtconsole,chardev=job"), "ttyAMA0", "hvc0"),
 }
 
 
-def command_line(machine: Machine, flags: str) -> str:
-    _, _, console, port = BOARDS[machine.arch]
-    return (f"console={console} spectune_port={port} panic=-1 "
-            f"spectune_emulated={int(not machine.kvm)} "
-            f"{machine.flags} {flags}")
+@dataclass(frozen=True)
+class Boot:
+    machine: Machine
+    flags: str
+    folder: Path
+    interactive: bool
+
+    @property
+    def board(self) -> Board:
+        return BOARDS[self.machine.arch]
+
+    @property
+    def command_line(self) -> str:
+        return (f"console={self.board.console} spectune_port={self.board.port}"
+                f" panic=-1 spectune_emulated={int(not self.machine.kvm)} "
+                f"{self.machine.flags} {self.flags}")
 
 
-def qemu(machine: Machine, flags: str, folder: Path,
-         interactive: bool) -> list[str]:
-    program, board, _, _ = BOARDS[machine.arch]
-    if machine.kvm and kvm_obstacle():
+def qemu_options(boot: Boot, accelerator: str) -> list[str]:
+    machine = boot.machine
+    job = "stdio,signal=off" if boot.interactive else "file,path=output"
+    options = ["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+               "-m", "512", "-cpu", machine.cpu, "-accel", accelerator,
+               "-smp", f"{machine.cores * machine.threads},"
+                       f"cores={machine.cores},threads={machine.threads}",
+               "-serial", "file:console", "-chardev", f"{job},id=job",
+               *boot.board.options, *machine.options]
+    flags = boot.command_line
+    if machine.firmware:
+        options += firmware.options(machine.firmware, machine.cores)
+        flags = f"{firmware.FLAGS} {flags}"
+    return options + ["-kernel", "kernel", "-initrd", "initramfs",
+                      "-append", flags]
+
+
+def qemu(boot: Boot) -> list[str]:
+    if boot.machine.kvm and kvm_obstacle():
         raise host.Error(f"cannot use KVM: {kvm_obstacle()}")
-    job = "stdio,signal=off" if interactive else "file,path=output"
-    return [program, "-nodefaults", "-nic", "none", "-display", "none",
-            "-no-reboot", "-m", "512", "-cpu", machine.cpu,
-            # With a thread per CPU, QEMU 7.2 can run a stale int3 after the
-            # kernel has patched its own text, and the guest panics.
-            "-accel", "kvm" if machine.kvm else "tcg,thread=single",
-            "-smp", f"{machine.cores * machine.threads},"
-                    f"cores={machine.cores},threads={machine.threads}",
-            "-kernel", "kernel", "-initrd", "initramfs",
-            "-append", command_line(machine, flags),
-            "-serial", "file:console", "-chardev", f"{job},id=job", *board]
+    # With a thread for each CPU, QEMU 7.2 can run a stale int3 after the
+    # kernel has patched its own text, and the guest panics.
+    return [boot.board.qemu, *qemu_options(
+        boot, "kvm" if boot.machine.kvm else "tcg,thread=single")]
 
 
-EMULATORS: dict[str, Callable[[Machine, str, Path, bool], list[str]]] = {
-    "qemu": qemu,
+def qemu_parallel(boot: Boot) -> list[str]:
+    """Debian 13's QEMU, whose CPUs can safely run at the same time."""
+    root = debian.unpacked("trixie", "amd64", "qemu-system-x86")
+    return [*debian.command(root, f"usr/bin/{boot.board.qemu}"),
+            "-L", f"{root}/usr/share/qemu", "-L", f"{root}/usr/share/seabios",
+            *qemu_options(boot, "tcg,thread=multi")]
+
+
+BOCHSRC = """\
+megs: 192
+cpu: model={m.cpu}, count=1:{m.cores}:{m.threads}, ips=50000000
+cpu: ignore_bad_msrs=1, reset_on_triple_fault=0
+romimage: file=$BXSHARE/BIOS-bochs-latest, options=fastboot
+vgaromimage: file=$BXSHARE/VGABIOS-lgpl-latest
+ata0-master: type=cdrom, path=boot.iso, status=inserted
+boot: cdrom
+com1: enabled=1, mode=file, dev=console
+com2: enabled=1, mode=file, dev=output
+display_library: term
+clock: sync=none, time0=1700000000
+panic: action=fatal
+info: action=ignore
+error: action=ignore
+"""
+
+
+def bochs(boot: Boot) -> list[str]:
+    """Debian 13's Bochs: 2.7 fails Linux's check of the XSAVE size."""
+    if boot.interactive:
+        raise host.Error("Bochs has no terminal here: name a command")
+    root = debian.unpacked("trixie", "amd64", "bochs", "bochs-term",
+                           "bochsbios", "vgabios", "ncurses-base", "isolinux",
+                           "syslinux-common")
+    disc = boot.folder / "disc"
+    disc.mkdir()
+    for name in ("ISOLINUX/isolinux.bin", "syslinux/modules/bios/ldlinux.c32"):
+        shutil.copy(root / "usr/lib" / name, disc)
+    for name in ("kernel", "initramfs"):
+        (boot.folder / name).rename(disc / name)
+    (disc / "isolinux.cfg").write_text(
+        "default linux\nlabel linux\nkernel kernel\ninitrd initramfs\n"
+        f"append {boot.command_line}\n")
+    host.output(["xorriso", "-as", "mkisofs", "-o", "boot.iso", "-b",
+                 "isolinux.bin", "-no-emul-boot", "-boot-load-size", "4",
+                 "-boot-info-table", "disc"], cwd=boot.folder)
+    shutil.rmtree(disc)
+    (boot.folder / "bochsrc").write_text(BOCHSRC.format(m=boot.machine))
+    return ["env", "TERM=dumb", f"TERMINFO={root}/usr/share/terminfo",
+            f"BXSHARE={root}/usr/share/bochs",
+            f"LTDL_LIBRARY_PATH={root}/usr/lib/x86_64-linux-gnu/bochs/plugins",
+            *debian.command(root, "usr/bin/bochs-bin"), "-q", "-f", "bochsrc"]
+
+
+EMULATORS: dict[str, Callable[[Boot], list[str]]] = {
+    "qemu": qemu, "qemu-parallel": qemu_parallel, "bochs": bochs,
 }
+
+
+def tools(machine: Machine) -> list[str]:
+    """What must be on PATH, to be checked before a long build."""
+    return {"qemu": [BOARDS[machine.arch].qemu], "bochs": ["xorriso"],
+            "qemu-parallel": []}[machine.emulator]

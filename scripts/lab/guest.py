@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Iterable, Sequence
 
-from . import host, source
+from . import debian, host, kconfig, source
 from .kernel import Kernel
 
 SELFTESTS = host.ROOT / "selftests"
@@ -25,11 +25,18 @@ def programs(kernel: Kernel) -> list[Path]:
 
 
 def modules(kernel: Kernel) -> list[Path]:
-    """Build the tests' modules, in a copy of their source."""
-    helpers = sorted(SELFTESTS.glob("*/*_kmod.c"))
+    """Build our module and the tests' own, in a copy of their source."""
+    ours = [name for name, (arch, _) in kconfig.snippet().items()
+            if arch == kernel.arch.name]
+    helpers = [path for name in ("lib", *ours)
+               for path in sorted((SELFTESTS / name).glob("*_kmod.[ch]"))]
     files = {path.name: path.read_bytes() for path in helpers}
-    files["Kbuild"] = "".join(f"obj-m += {path.stem}.o\n"
-                              for path in helpers).encode()
+    targets = [f"{path.stem}.o" for path in helpers if path.suffix == ".c"]
+    if kernel.flavour != "stock":
+        files.update({f"module/{path.name}": path.read_bytes()
+                      for path in sorted((host.ROOT / "module").iterdir())})
+        targets.append("module/")
+    files["Kbuild"] = f"obj-m := {' '.join(targets)}\n".encode()
     folder = kernel.obj / MODULES
     key = host.digest((kernel.obj / "spectune-built").read_bytes(),
                       *files.values()).encode()
@@ -44,6 +51,9 @@ def modules(kernel: Kernel) -> list[Path]:
 
 
 def busybox(kernel: Kernel) -> Path:
+    if kernel.arch.cross:
+        return debian.unpacked("bookworm", kernel.arch.debian,
+                               "busybox-static") / "bin/busybox"
     path = shutil.which("busybox")
     if not path or "INTERP" in host.output(["readelf", "-l", path]):
         raise host.MissingTool("a static busybox")
@@ -71,7 +81,10 @@ def initramfs(kernel: Kernel, folder: Path, job: str, every_test: bool,
     shutil.copy(busybox(kernel), root / "bin/busybox")
     (root / "job").write_text(job, errors="surrogateescape")
     for path in programs(kernel) + modules(kernel):
-        if every_test or "_test" not in path.name or path.name in job:
+        test = "_test" in path.name or path.name.startswith("upstream_")
+        if path.suffix == ".elf":
+            shutil.copy(path, folder)
+        elif every_test or not test or path.name in job:
             shutil.copy(path, root / "spectune")
     host.output(["chmod", "-R", "u+w,a+rX", root])
     for path in copies:

@@ -20,6 +20,7 @@ class Arch:
     kernel: str     # Kbuild's ARCH, and the folder under arch/
     symbol: str     # the option that is set in its .config
     machine: str    # uname -m
+    debian: str
     image: str
 
     @property
@@ -29,8 +30,8 @@ class Arch:
 
 
 ARCHES = {arch.name: arch for arch in (
-    Arch("x86_64", "x86", "X86", "x86_64", "bzImage"),
-    Arch("arm64", "arm64", "ARM64", "aarch64", "Image"),
+    Arch("x86_64", "x86", "X86", "x86_64", "amd64", "bzImage"),
+    Arch("arm64", "arm64", "ARM64", "aarch64", "arm64", "Image"),
 )}
 
 

@@ -11,7 +11,7 @@ CONFIGS = host.ROOT / "selftests/configs"
 # A flavour's fragments, on top of base.config and the architecture's.
 FLAVOURS = {"patched": [], "debug": ["debug"], "stock": []}
 # Between them, these kernels compile every file that the series adds.
-CHECKED = [("x86_64", "debug")]
+CHECKED = [("x86_64", "debug"), ("arm64", "patched")]
 
 
 @dataclass(frozen=True)

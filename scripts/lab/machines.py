@@ -17,11 +17,18 @@ class Machine:
     threads: int = 1
     flags: str = ""
     kvm: bool = False
+    options: tuple[str, ...] = ()
+    # For arm64: how the test firmware presents each CPU. See firmware.py.
+    firmware: str = ""
 
 
 # No stock QEMU model offers IBPB without KVM; this one does.
 INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"
          "+md-clear,-hypervisor,x-force-features=on")
+
+# Bochs's TSC is its clock: one tick an instruction, if there is one CPU.
+BOCHS = "tsc_early_khz=50000 idle=halt nokaslr"
+BOCHS_1 = BOCHS + " spectune_tsc=instructions"
 
 MACHINES = {
     # Against Retbleed this model would get IBRS, which hides STIBP.
@@ -29,6 +36,21 @@ MACHINES = {
     "no-ibpb": Machine("qemu", "x86_64", "qemu64"),
     "unaffected": Machine("qemu", "x86_64", INTEL + ",model=28"),
     "kvm": Machine("qemu", "x86_64", "host", cores=2, kvm=True),
+    "max": Machine("qemu", "x86_64", "max", threads=2),
+    "intel-parallel": Machine("qemu-parallel", "x86_64", INTEL, threads=2,
+                              flags="retbleed=off"),
+    "svm-parallel": Machine("qemu-parallel", "x86_64", "max", threads=2),
+    "skylake": Machine("bochs", "x86_64", "corei7_skylake_x", flags=BOCHS_1),
+    "skylake-smt": Machine("bochs", "x86_64", "corei7_skylake_x", threads=2,
+                           flags=BOCHS),
+    "ivybridge": Machine("bochs", "x86_64", "corei7_ivy_bridge_3770k",
+                         flags=BOCHS_1),
+    "tigerlake": Machine("bochs", "x86_64", "tigerlake", flags=BOCHS_1),
+    "a72": Machine("qemu", "arm64", "cortex-a72", cores=2,
+                   firmware="a72r0,wa1=0"),
+    "a72-bare": Machine("qemu", "arm64", "cortex-a72", cores=2),
+    "csv2": Machine("qemu", "arm64", "cortex-a76", cores=2,
+                    firmware="a72r1,wa1=1"),
 }
 
 
@@ -55,6 +77,8 @@ def kvm_obstacle() -> Optional[str]:
 
 def default(arch: str) -> str:
     """The machine for a command that names none."""
+    if arch == "arm64":
+        return "a72"
     if arch != "x86_64":
-        raise host.Error(f"no machine for ARCH={arch}; choose x86_64")
+        raise host.Error(f"no machine for ARCH={arch}; choose x86_64 or arm64")
     return "intel" if kvm_obstacle() else "kvm"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Optional, Sequence
 
@@ -33,10 +33,10 @@ class Run:
         flags = self.scenario.flags
         if self.scenario.kunit:
             flags += " kunit.enable=1"
+        if self.scenario.firmware:
+            machine = replace(machine, firmware=self.scenario.firmware)
+        host.need(*emulators.tools(machine))
         self.folder = new_folder(self.scenario.name)
-        self.argv = emulators.EMULATORS[machine.emulator](
-            machine, flags, self.folder, self.job == "")
-        host.need(self.argv[0])
         with host.locked(host.cache()):
             built = kernel.build(kconfig.ARCHES[machine.arch],
                                  self.scenario.kernel, self.mutation)
@@ -44,6 +44,8 @@ class Run:
             guest.initramfs(built, self.folder,
                             self.scenario.job if self.job is None else self.job,
                             self.job is not None, self.copies)
+        self.argv = emulators.EMULATORS[machine.emulator](
+            emulators.Boot(machine, flags, self.folder, self.job == ""))
 
     def text(self, name: str) -> str:
         data = host.read(self.folder / name) or b""

@@ -19,6 +19,7 @@ class Scenario:
     machine: str = "intel"
     kernel: str = "patched"
     flags: str = ""
+    firmware: str = ""
     timeout: int = 300
     tests: tuple[str, ...] = ()
     kunit: tuple[str, ...] = ()

@@ -1,46 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "barriers.h"
+#include "text.h"
 #include "util.h"
 
 #define MAX_SITES 32
 
-/*
- * A barrier is "mov $0x49, %ecx" and, soon after, "wrmsr". Kprobes refuses a
- * match that is not on an instruction boundary.
- */
-static int find_sites(uint64_t *sites)
-{
-	unsigned char *at, *end, *wrmsr;
-	struct text text;
-	int found = 0;
+static uint64_t sites[MAX_SITES];
+static int found = -1;
 
-	if (kernel_text(&text, NULL)) {
-		end = text.bytes + text.size - 64;
-		for (at = text.bytes; (at = memmem(at, end - at, "\xb9\x49\0\0\0", 5)); at++) {
-			wrmsr = memmem(at, 48, "\x0f\x30", 2);
-			if (wrmsr && found < MAX_SITES)
-				sites[found++] = text.address + (wrmsr - text.bytes);
-		}
+/* A barrier is "mov $0x49, %ecx" and, soon after, "wrmsr". */
+void find_barriers(void)
+{
+	const struct text *text = all_text();
+
+	found = 0;
+	for (uint64_t at = 0; (at = find_code(text, at, "\xb9\x49\0\0\0", 5)); ) {
+		uint64_t wrmsr = find_code(text, at, "\x0f\x30", 2);
+
+		if (wrmsr - at < 48 && found < MAX_SITES && (!found || sites[found - 1] != wrmsr))
+			sites[found++] = wrmsr;
 	}
-	free(text.bytes);
-	return found;
 }
 
 bool count_barriers(struct counter *counter, int cpu)
 {
-	static uint64_t sites[MAX_SITES];
-	static int found = -1;
-
 	if (found < 0)
-		found = find_sites(sites);
-	for (int i = 0; i < found; i++) {
-		if (!i || sites[i] != sites[i - 1])
-			count_address(counter, cpu, sites[i]);
-	}
+		find_barriers();
+	for (int i = 0; i < found; i++)
+		count_address(counter, cpu, sites[i]);
 	return counter->events;
 }
 

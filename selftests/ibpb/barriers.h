@@ -15,6 +15,8 @@
 
 /* Count every WRMSR to PRED_CMD on @cpu, on a stock kernel too. */
 bool count_barriers(struct counter *counter, int cpu);
+/* The slow part of that, to be done once before forking. */
+void find_barriers(void);
 
 /* The stock kernel's own account of this boot. */
 bool ibpb_conditional(void);

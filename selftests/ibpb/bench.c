@@ -120,12 +120,7 @@ static const char *obstacle(const struct pair *pair)
 
 static void run(struct table *table)
 {
-	struct counter probe = {};
-
-	/* Find the barriers once, and not in each child. */
-	count_barriers(&probe, last_cpu(0));
-	counter_close(&probe);
-
+	find_barriers();
 	for (const struct pair *pair = pairs; pair < pairs + sizeof(pairs) / sizeof(*pair); pair++) {
 		struct row *row = add_row(table, pair->name);
 

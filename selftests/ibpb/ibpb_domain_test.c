@@ -128,4 +128,8 @@ TEST(a_departure_reaches_a_thread_that_runs_elsewhere)
 	EXPECT_EQ(1, script->steps[8].before[1]);
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	find_barriers();
+	return test_harness_run(argc, argv);
+}

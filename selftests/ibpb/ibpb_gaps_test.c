@@ -75,4 +75,8 @@ TEST(seccomp_from_another_thread)
 	EXPECT_EQ(1, LAST(script).before[0]);
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	find_barriers();
+	return test_harness_run(argc, argv);
+}

@@ -6,14 +6,6 @@
 #include "script.h"
 #include "util.h"
 
-static int cycle(int cpu)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu);
-	return spit(path, "0") ?: spit(path, "1");
-}
-
 TEST(a_returning_cpu_starts_with_a_barrier)
 {
 	struct counter barriers = {};
@@ -22,7 +14,7 @@ TEST(a_returning_cpu_starts_with_a_barrier)
 	EXPECT_ACTIVE();
 	/* Leave it with a history that would need no barrier. */
 	pin(0, cpu);
-	if (last_cpu(1) < 0 || pin(0, last_cpu(1)) || cycle(cpu))
+	if (last_cpu(1) < 0 || pin(0, last_cpu(1)) || cycle_cpu(cpu))
 		SKIP(return, "needs root and a CPU to unplug");
 	ASSERT_TRUE(count_barriers(&barriers, cpu));
 	for (int visit = 0; visit < 2; visit++) {
@@ -57,7 +49,7 @@ TEST(modes_change_while_cpus_come_and_go)
 	for (int i = 0; i < 3; i++) {
 		unsigned long before = __atomic_load_n(&calls, __ATOMIC_RELAXED);
 
-		if (last_cpu(1) < 0 || cycle(last_cpu(0)))
+		if (last_cpu(1) < 0 || cycle_cpu(last_cpu(0)))
 			SKIP(return, "needs root and a CPU to unplug");
 		while (__atomic_load_n(&calls, __ATOMIC_RELAXED) < before + 100)
 			usleep(1000);

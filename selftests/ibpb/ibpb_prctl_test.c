@@ -186,4 +186,8 @@ TEST_F(ibpb, stibp_is_on_for_every_thread_when_the_call_returns)
 	}
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	find_barriers();
+	return test_harness_run(argc, argv);
+}

@@ -2,6 +2,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sched.h>
@@ -172,15 +173,73 @@ unsigned long setting(const char *name, unsigned long fallback)
 	return number;
 }
 
-int load_module(const char *name)
+void become_nobody(void)
 {
-	char self[PATH_MAX] = "", path[PATH_MAX];
-	int fd, ret;
+	if (setgroups(0, NULL) || setgid(65534) || setuid(65534) ||
+	    prctl(PR_SET_DUMPABLE, 1, 0, 0, 0))
+		err(125, "dropping privileges");
+}
+
+int cycle_cpu(int cpu)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu);
+	return spit(path, "0") ?: spit(path, "1");
+}
+
+const char *beside_me(const char *name)
+{
+	char self[PATH_MAX] = "";
 
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-		return -errno;
-	snprintf(path, sizeof(path), "%s/%s.ko", dirname(self), name);
-	fd = open(path, O_RDONLY);
+		err(1, "/proc/self/exe");
+	snprintf(text, sizeof(text), "%s/%s", dirname(self), name);
+	return text;
+}
+
+bool feature_active(const char *name)
+{
+	const char *status = slurp("/sys/module/%s/parameters/status", name);
+
+	if (!strncmp(status, "active:", 7))
+		return true;
+	fprintf(stderr, "# %s is %s\n", name, *status ? status : "absent from this kernel");
+	return false;
+}
+
+static const char *tunable(char *path, const char *file)
+{
+	if (access("/sys/kernel/spectune", F_OK))
+		load_module("spectune");
+	snprintf(path, PATH_MAX, "/sys/kernel/spectune/%s", file);
+	return path;
+}
+
+int tune(const char *file, const char *value)
+{
+	char path[PATH_MAX];
+
+	return spit(tunable(path, file), value);
+}
+
+const char *tuned(const char *file)
+{
+	char path[PATH_MAX];
+
+	return slurp("%s", tunable(path, file));
+}
+
+int load_module(const char *name)
+{
+	char file[NAME_MAX];
+	int fd, ret;
+
+	snprintf(file, sizeof(file), "/sys/module/%s/initstate", name);
+	if (!access(file, F_OK))
+		return 0;
+	snprintf(file, sizeof(file), "%s.ko", name);
+	fd = open(beside_me(file), O_RDONLY);
 	if (fd < 0)
 		return -errno;
 	ret = syscall(SYS_finit_module, fd, "", 0) && errno != EEXIST ? -errno : 0;

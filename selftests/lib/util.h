@@ -35,6 +35,16 @@ uint64_t now_ns(void);
 unsigned int random_below(uint64_t *state, unsigned int limit);
 /* A number from the environment, for longer or replayed runs. */
 unsigned long setting(const char *name, unsigned long fallback);
+void become_nobody(void);
+/* Take @cpu offline and back. Returns 0 or -errno. */
+int cycle_cpu(int cpu);
+/* The path of a file in the folder of this program. Like slurp(). */
+const char *beside_me(const char *name);
+/* Whether a feature is active, by its name under /sys/module. If not, say why. */
+bool feature_active(const char *name);
+/* Write or read a file under /sys/kernel/spectune, loading the module first. */
+int tune(const char *file, const char *value);
+const char *tuned(const char *file);
 /* Load NAME.ko from the folder of this program. Returns 0 or -errno. */
 int load_module(const char *name);
 

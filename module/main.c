@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /sys/kernel/spectune: a folder for each feature, present or not. */
+#include <linux/module.h>
+#include <linux/string.h>
+
+#include "spectune.h"
+
+#define FEATURE(option, feature) (IS_ENABLED(option) ? &(feature) : NULL)
+
+struct spectune_folder spectune_folders[] = {
+	{ "ibpb",	FEATURE(CONFIG_SPEC_IBPB_MODE, spectune_ibpb) },
+	{ "pti",	FEATURE(CONFIG_PTI_DEFER_FLUSH, spectune_pti) },
+	{ "sigreturn",	FEATURE(CONFIG_X86_SIGRETURN_SKIP_XSAVES, spectune_sigreturn) },
+	{ "ht-protect",	FEATURE(CONFIG_SCHED_CORE_HT_PROTECT, spectune_ht_protect) },
+	{ "bse",	FEATURE(CONFIG_MITIGATE_SPECTRE_BSE, spectune_bse) },
+	{}
+};
+
+static struct kobject *spectune_kobj;
+
+int spectune_parse_switch(const char *text)
+{
+	static const char * const words[] = { "off", "on", "0", "1", "n", "y" };
+	int i = sysfs_match_string(words, text);
+
+	return i < 0 ? i : i & 1;
+}
+
+static const char *status(const struct spectune_folder *folder)
+{
+	if (folder->feature)
+		return folder->feature->status();
+
+	return "absent: not in this kernel; it needs its patches, its option and its architecture";
+}
+
+static ssize_t state_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	const char *line = status(container_of(attr, struct spectune_folder, state));
+
+	return sysfs_emit(buf, "%.*s\n", (int)strcspn(line, ":"), line);
+}
+
+static ssize_t reason_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	const char *line = status(container_of(attr, struct spectune_folder, reason));
+
+	return sysfs_emit(buf, "%s\n", strchr(line, ' ') + 1);
+}
+
+static int add_folder(struct spectune_folder *folder)
+{
+	const struct attribute *files[] = { &folder->state.attr, &folder->reason.attr, NULL };
+	int err;
+
+	folder->kobj = kobject_create_and_add(folder->name, spectune_kobj);
+	if (!folder->kobj)
+		return -ENOMEM;
+
+	folder->state = (struct kobj_attribute)__ATTR_RO(state);
+	folder->reason = (struct kobj_attribute)__ATTR_RO(reason);
+	err = sysfs_create_files(folder->kobj, files);
+	if (err || !folder->feature)
+		return err;
+
+	if (folder->feature->tunables)
+		err = sysfs_create_files(folder->kobj,
+					 (const struct attribute **)folder->feature->tunables);
+
+	return err ?: spectune_add_stats(folder);
+}
+
+static void spectune_exit(void)
+{
+	/* kobject_del() waits for readers and writers, so the probes go last. */
+	for (struct spectune_folder *folder = spectune_folders; folder->name; folder++) {
+		kobject_del(folder->kobj);
+		kobject_put(folder->kobj);
+	}
+	kobject_del(spectune_kobj);
+	kobject_put(spectune_kobj);
+	spectune_stop_stats();
+}
+module_exit(spectune_exit);
+
+static int __init spectune_init(void)
+{
+	int err;
+
+	spectune_kobj = kobject_create_and_add("spectune", kernel_kobj);
+	if (!spectune_kobj)
+		return -ENOMEM;
+
+	err = sysfs_create_file(spectune_kobj, &spectune_stats_enabled.attr);
+	for (struct spectune_folder *folder = spectune_folders; folder->name && !err; folder++)
+		err = add_folder(folder);
+	if (err)
+		spectune_exit();
+
+	return err;
+}
+module_init(spectune_init);
+
+MODULE_DESCRIPTION("State, tunables and counters of the spectune patches");
+MODULE_IMPORT_NS(SPECTUNE);
+MODULE_LICENSE("GPL");

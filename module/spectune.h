@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SPECTUNE_MODULE_H
+#define SPECTUNE_MODULE_H
+
+#include <linux/kobject.h>
+#include <linux/percpu.h>
+#include <linux/sysfs.h>
+
+#define SPECTUNE_MAX_COUNTERS	8
+
+struct spectune_counts {
+	u64 value[SPECTUNE_MAX_COUNTERS];
+};
+
+/**
+ * struct spectune_feature - one folder of /sys/kernel/spectune
+ * @status:	the kernel's own "state: reason" line
+ * @tunables:	further files, or NULL
+ * @counters:	the names under stats/, by their index in @counts
+ * @maxima:	a bit for each counter that is a maximum, and not a sum
+ * @counts:	updated by the feature's tracepoint probes
+ * @attach:	register those probes
+ * @detach:	unregister them
+ *
+ * All state that protects anything is the kernel's, so unloading changes none.
+ */
+struct spectune_feature {
+	const char *(*status)(void);
+	struct attribute **tunables;
+	const char *counters[SPECTUNE_MAX_COUNTERS];
+	unsigned long maxima;
+	struct spectune_counts __percpu *counts;
+	int (*attach)(void);
+	void (*detach)(void);
+};
+
+extern const struct spectune_feature spectune_ibpb, spectune_pti, spectune_sigreturn,
+				     spectune_ht_protect, spectune_bse;
+
+struct spectune_counter {
+	struct kobj_attribute attr;
+	const struct spectune_feature *feature;
+	int index;
+};
+
+struct spectune_folder {
+	const char *name;
+	const struct spectune_feature *feature;	/* NULL if it is absent */
+	struct kobject *kobj;
+	struct kobj_attribute state, reason;
+	struct spectune_counter counters[SPECTUNE_MAX_COUNTERS];
+	struct attribute *counter_attrs[SPECTUNE_MAX_COUNTERS + 1];
+	bool counting;
+};
+
+/* The list ends in a folder with no name. */
+extern struct spectune_folder spectune_folders[];
+extern struct kobj_attribute spectune_stats_enabled;
+
+int spectune_add_stats(struct spectune_folder *folder);
+void spectune_stop_stats(void);
+
+/* 1 for on, 1 or y; 0 for off, 0 or n; otherwise -EINVAL. */
+int spectune_parse_switch(const char *text);
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef COMMAND_H
+#define COMMAND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#define MODULE_DIR	"/sys/kernel/spectune"
+#define JSON_FORMAT	1
+#define EXIT_USAGE	2
+
+enum { IBPB, PTI, SIGRETURN, HT_PROTECT, BSE, FEATURES };
+
+struct feature {
+	const char *name;
+	const char *parameters;	/* its folder under /sys/module */
+	const char *arch;
+	const char *option;
+	const char *modes;	/* the values that `set` takes, if any */
+	const char *fixed;	/* otherwise, how to change it */
+};
+
+struct status {
+	char state[16];
+	char reason[320];
+};
+
+extern const struct feature features[FEATURES];
+
+void feature_status(int feature, struct status *status);
+bool module_loaded(void);
+void need_module(void);
+bool ibpb_always_on(void);
+
+/* Read a file's first line. On failure it is empty, and errno says why. */
+bool read_line(char *line, size_t size, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+void print_json_string(const char *text);
+void print_visible(const char *text);
+void usage(void);
+void bad_usage(int status, const char *format, ...)
+	__attribute__((noreturn, format(printf, 2, 3)));
+void bad_option(int status, int option, char **argv) __attribute__((noreturn));
+
+void describe_process(pid_t pid, bool json);
+
+int command_run(int argc, char **argv);
+int command_set(int argc, char **argv);
+int command_stats(int argc, char **argv);
+int command_status(int argc, char **argv);
+
+#endif

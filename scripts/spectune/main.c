@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+void usage(void)
+{
+	fputs("Usage:\n"
+	      " spectune status [--json] [PID]\n"
+	      " spectune run [OPTION]... -- PROGRAM [ARG]...\n"
+	      " spectune set FEATURE VALUE\n"
+	      " spectune stats [--json | --prometheus] [--interval SECONDS]\n"
+	      "\n"
+	      "Show, tune and use the CPU mitigations of the spectune patches.\n"
+	      "\n"
+	      "Options for run:\n"
+	      " --protect      protect the program from other processes\n"
+	      " --sandbox      protect other processes from the program\n"
+	      " --domain       no barriers among it and its children (sets no_new_privs)\n"
+	      " --lock         it cannot clear these again\n"
+	      " --untrusted    protect everything else from it, the kernel included\n"
+	      "\n"
+	      "Settings:\n"
+	      " pti on|off     pti/max_pages 1-64     ht-protect off|on|guest     stats on|off\n"
+	      "\n"
+	      " -h, --help     display this help\n"
+	      " -V, --version  display the version\n"
+	      "\n"
+	      "For more details see spectune(1).\n", stdout);
+}
+
+void bad_usage(int status, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vwarnx(format, args);
+	va_end(args);
+	fputs("Try 'spectune --help' for more information.\n", stderr);
+	exit(status);
+}
+
+/* For what getopt_long() returns beyond a command's own options. */
+void bad_option(int status, int option, char **argv)
+{
+	if (option == 'h') {
+		usage();
+		exit(0);
+	}
+	if (option == ':')
+		bad_usage(status, "option '%s' needs a value", argv[optind - 1]);
+	if (optopt && strncmp(argv[optind - 1], "--", 2))
+		bad_usage(status, "unknown option '-%c'", optopt);
+	bad_usage(status, "unknown option '%s'", argv[optind - 1]);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		int (*run)(int argc, char **argv);
+	} commands[] = {
+		{ "status", command_status },
+		{ "run", command_run },
+		{ "set", command_set },
+		{ "stats", command_stats },
+	};
+
+	if (!argc)
+		bad_usage(EXIT_USAGE, "name a command: status, run, set or stats");
+	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
+		if (!strcmp(argv[0], commands[i].name))
+			return commands[i].run(argc, argv);
+	}
+	if (!strcmp(argv[0], "-V") || !strcmp(argv[0], "--version"))
+		puts("spectune " VERSION);
+	else if (!strcmp(argv[0], "-h") || !strcmp(argv[0], "--help"))
+		usage();
+	else
+		bad_usage(EXIT_USAGE, "unknown command '%s'", argv[0]);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	int status = dispatch(argc - 1, argv + 1);
+
+	if (fflush(stdout) || ferror(stdout))
+		err(1, "write error");
+	return status;
+}

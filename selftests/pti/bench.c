@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Ranged flushes and a null system call, with deferral on and off. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "../bench/bench.h"
+#include "flushes.h"
+#include "text.h"
+#include "util.h"
+
+static char *pages;
+static int count;
+static bool deferred;
+
+static void operation(void)
+{
+	if (count)
+		touch_and_discard(pages, count);
+	else
+		syscall(SYS_getppid);
+}
+
+static void fill(struct row *row, const void *unused)
+{
+	struct counter invpcids = {};
+
+	pages = scratch_pages();
+	if (cpu_flag("invpcid") && count_invpcids(&invpcids, last_cpu(0))) {
+		count_events(row, 0, &invpcids, operation);
+		row->expected[0] = deferred && count <= (atoi(tuned("pti/max_pages")) ?: 33) ?
+				   0 : count;
+	}
+	measure_cost(row, operation);
+}
+
+static void run(struct table *table)
+{
+	static const int sizes[] = { 0, 1, 10, 33 };
+	bool was_on = !strncmp(slurp("/sys/module/pti_defer/parameters/status"), "active", 6);
+	char name[48];
+
+	if (has_pti_and_pcid())
+		all_text();
+	for (int i = 0; i < 2 * sizeof(sizes) / sizeof(*sizes); i++) {
+		struct row *row;
+
+		count = sizes[i / 2];
+		deferred = i % 2;
+		snprintf(name, sizeof(name), count ? "%s: touch and discard %d page%s" :
+			 "%s: null system call", deferred ? "on" : "off", count, count > 1 ? "s" : "");
+		row = add_row(table, name);
+
+		if (!has_pti_and_pcid())
+			skip_row(row, "needs PTI and PCID");
+		else if (deferred != was_on && tune("pti/mode", deferred ? "on" : "off"))
+			skip_row(row, "needs the pti patches, spectune.ko and root");
+		else
+			fill_in_child(row, fill, NULL);
+
+		if (deferred != was_on && !row->skip[0])
+			tune("pti/mode", was_on ? "on" : "off");
+	}
+}
+
+static void __attribute__((constructor)) pti_bench(void)
+{
+	static struct table table = { "pti", "operation", { "INVPCIDs" }, run };
+
+	add_table(&table);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Ways to make the kernel flush, and to see how it did. */
+#ifndef FLUSHES_H
+#define FLUSHES_H
+
+#include "counter.h"
+
+#define PAGE		4096
+#define MOST_PAGES	64
+
+/* Whether the stock kernel says that PTI and PCID are both in use. */
+bool has_pti_and_pcid(void);
+bool count_invpcids(struct counter *counter, int cpu);
+
+/* MOST_PAGES that share one page table, which stays. Exits on failure. */
+char *scratch_pages(void);
+/* Touch @count pages and discard them: one ranged flush, left by SYSRET. */
+void touch_and_discard(char *pages, int count);
+/* Map the zero page, so that the next write flushes that one page. */
+void arm_cow(char *page);
+/* Two one-page flushes in one stay in the kernel, @gap pages apart. */
+void flush_two_pages(char *pages, int gap);
+/* A one-page flush, and then a switch to another process before the exit. */
+void flush_then_switch(char *page);
+
+struct ledger {
+	unsigned long violations, overflows, invpcid, invlpg, full;
+};
+
+/* False without CONFIG_PTI_FLUSH_LEDGER. */
+bool read_ledger(struct ledger *ledger);
+
+#endif

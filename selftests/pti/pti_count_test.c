@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How many INVPCIDs run, counted by kprobes, against the module's counters. */
+#include <pthread.h>
+
+#include "flushes.h"
+#include "kselftest_harness.h"
+#include "text.h"
+#include "util.h"
+
+#define TIMES 20
+
+static struct counter invpcids;
+static char *pages;
+
+/* The count for one of TIMES runs, or -1 if they differ. */
+#define EACH(count, work) ({						\
+	long __n;							\
+									\
+	work;								\
+	__n = -(long)(count);						\
+	for (int __i = 0; __i < TIMES; __i++)				\
+		work;							\
+	__n += (count);							\
+	__n % TIMES ? -1 : __n / TIMES;					\
+})
+#define INVPCIDS(work)		EACH(counter_read(&invpcids), work)
+#define COUNTED(name, work)	EACH(atol(tuned("pti/stats/" name)), work)
+
+FIXTURE(pti) {};
+
+FIXTURE_SETUP(pti)
+{
+	ASSERT_TRUE(feature_active("pti_defer"));
+	ASSERT_TRUE(has_pti_and_pcid());
+	if (!cpu_flag("invpcid") || !invpcids.events)
+		SKIP(return, "needs INVPCID, root and kprobe events");
+	ASSERT_EQ(0, tune("stats_enabled", "1"));
+	pages = scratch_pages();
+}
+
+FIXTURE_TEARDOWN(pti)
+{
+	tune("pti/mode", "on");
+	tune("pti/max_pages", "33");
+}
+
+TEST_F(pti, madvise)
+{
+	EXPECT_EQ(0, INVPCIDS(touch_and_discard(pages, 1)));
+	EXPECT_EQ(0, INVPCIDS(touch_and_discard(pages, 10)));
+	EXPECT_EQ(10, COUNTED("deferred_pages", touch_and_discard(pages, 10)));
+
+	ASSERT_EQ(0, tune("pti/mode", "off"));
+	EXPECT_STREQ("off", tuned("pti/state"));
+	EXPECT_EQ(1, INVPCIDS(touch_and_discard(pages, 1)));
+	EXPECT_EQ(10, INVPCIDS(touch_and_discard(pages, 10)));
+}
+
+TEST_F(pti, max_pages)
+{
+	ASSERT_EQ(0, tune("pti/max_pages", "4"));
+	EXPECT_EQ(0, INVPCIDS(touch_and_discard(pages, 4)));
+	EXPECT_EQ(5, INVPCIDS(touch_and_discard(pages, 5)));
+	EXPECT_EQ(1, COUNTED("eager", touch_and_discard(pages, 5)));
+}
+
+TEST_F(pti, adjacent_ranges_merge)
+{
+	EXPECT_EQ(0, INVPCIDS(flush_two_pages(pages, 1)));
+	EXPECT_EQ(1, COUNTED("merged", flush_two_pages(pages, 1)));
+}
+
+TEST_F(pti, a_disjoint_range_is_flushed_at_once)
+{
+	EXPECT_EQ(1, INVPCIDS(flush_two_pages(pages, 5)));
+}
+
+TEST_F(pti, a_switch_drains)
+{
+	EXPECT_EQ(1, INVPCIDS(flush_then_switch(pages)));
+	EXPECT_EQ(1, COUNTED("drained", flush_then_switch(pages)));
+}
+
+static int started;
+
+static void *keep_running(void *unused)
+{
+	pin(0, last_cpu(1));
+	__atomic_store_n(&started, 1, __ATOMIC_RELEASE);
+	while (pages)
+		__builtin_ia32_pause();
+	return NULL;
+}
+
+TEST_F(pti, only_the_responder_of_a_shootdown_defers)
+{
+	struct counter responder = {};
+	pthread_t thread;
+
+	if (last_cpu(1) < 0)
+		SKIP(return, "needs two CPUs");
+	ASSERT_TRUE(count_invpcids(&responder, last_cpu(1)));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_running, NULL));
+	while (!__atomic_load_n(&started, __ATOMIC_ACQUIRE))
+		usleep(1000);
+	EXPECT_EQ(3, INVPCIDS(touch_and_discard(pages, 3)));
+	EXPECT_EQ(0, EACH(counter_read(&responder), touch_and_discard(pages, 3)));
+	EXPECT_EQ(3, COUNTED("deferred_pages", touch_and_discard(pages, 3)));
+}
+
+int main(int argc, char **argv)
+{
+	pin(0, last_cpu(0));
+	count_invpcids(&invpcids, last_cpu(0));
+	return test_harness_run(argc, argv);
+}

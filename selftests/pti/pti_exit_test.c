@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each way out of the kernel pays its debts page by page, as the ledger sees it. */
+#include <asm/ldt.h>
+#include <sys/syscall.h>
+
+#include "flushes.h"
+#include "kselftest_harness.h"
+#include "util.h"
+
+#define TIMES 100
+
+static char *pages;
+
+FIXTURE(ledger) {
+	struct ledger start;
+};
+
+FIXTURE_SETUP(ledger)
+{
+	ASSERT_TRUE(feature_active("pti_defer"));
+	ASSERT_TRUE(has_pti_and_pcid());
+	if (!read_ledger(&self->start))
+		SKIP(return, "needs root and CONFIG_PTI_FLUSH_LEDGER");
+	pin(0, last_cpu(0));
+	pages = scratch_pages();
+}
+
+FIXTURE_TEARDOWN(ledger)
+{
+	struct ledger end;
+
+	tune("pti/mode", "on");
+	if (read_ledger(&end)) {
+		EXPECT_EQ(self->start.violations, end.violations);
+		EXPECT_EQ(self->start.overflows, end.overflows);
+	}
+}
+
+/* What TIMES runs of @work executed. Reading the ledger adds a little. */
+#define AUDIT(work) ({							\
+	struct ledger __a, __b;						\
+									\
+	work;								\
+	read_ledger(&__a);						\
+	for (int __i = 0; __i < TIMES; __i++)				\
+		work;							\
+	read_ledger(&__b);						\
+	(struct ledger){ 0, 0, (__b.invpcid - __a.invpcid) / TIMES,	\
+			 (__b.invlpg - __a.invlpg) / TIMES, __b.full - __a.full }; \
+})
+
+static void expect_precise(struct __test_metadata *_metadata, struct ledger got, int invlpg,
+			   int invpcid)
+{
+	/* Without INVPCID, what cannot be deferred takes a full flush, as on stock. */
+	if (invpcid && !cpu_flag("invpcid")) {
+		EXPECT_LE(TIMES, got.full);
+		return;
+	}
+	EXPECT_EQ(invlpg, got.invlpg);
+	EXPECT_EQ(invpcid, got.invpcid);
+	EXPECT_EQ(0, got.full);
+}
+
+TEST_F(ledger, sysret)
+{
+	expect_precise(_metadata, AUDIT(touch_and_discard(pages, 1)), 1, 0);
+	expect_precise(_metadata, AUDIT(touch_and_discard(pages, 10)), 10, 0);
+}
+
+/* One flush leaves by SYSRET, and the fault's by IRET. */
+TEST_F(ledger, iret)
+{
+	expect_precise(_metadata, AUDIT((arm_cow(pages), *(volatile char *)pages = 1)), 2, 0);
+}
+
+/* IRET to a 16-bit stack loses the top of RSP, so keep a copy. */
+static void fault_on_a_16_bit_stack(void)
+{
+	unsigned long ss, sp;
+
+	arm_cow(pages);
+	asm volatile("mov %%rsp, %1; mov %%ss, %k0; mov %3, %%ss\n"
+		     "movb $1, (%2)\n"
+		     "mov %k0, %%ss; mov %1, %%rsp\n"
+		     : "=&r" (ss), "=&r" (sp) : "r" (pages), "r" (7 /* LDT entry 0 */) : "memory");
+}
+
+TEST_F(ledger, espfix)
+{
+	struct user_desc stack = { .limit = 0xffff, .seg_32bit = 0, .useable = 1 };
+
+	ASSERT_EQ(0, syscall(SYS_modify_ldt, 0x11, &stack, sizeof(stack)));
+	expect_precise(_metadata, AUDIT(fault_on_a_16_bit_stack()), 2, 0);
+}
+
+TEST_F(ledger, compat_sysret)
+{
+	struct ledger end;
+	pid_t child = vfork();
+
+	if (!child)
+		_exit(execl(beside_me("pti_compat_tool32"), "compat", NULL));
+	ASSERT_EQ(0, reap(child));
+	read_ledger(&end);
+	EXPECT_LE(TIMES, end.invlpg - self->start.invlpg);
+	/* Starting a program takes a few. */
+	EXPECT_GT(TIMES / 4, end.full - self->start.full);
+}
+
+/* Each also discards its pages first, one at a time. */
+TEST_F(ledger, adjacent_ranges)
+{
+	expect_precise(_metadata, AUDIT(flush_two_pages(pages, 1)), 4, 0);
+}
+
+TEST_F(ledger, disjoint_ranges)
+{
+	expect_precise(_metadata, AUDIT(flush_two_pages(pages, 5)), 3, 1);
+}
+
+TEST_F(ledger, mm_switch)
+{
+	expect_precise(_metadata, AUDIT(flush_then_switch(pages)), 1, 1);
+}
+
+/* The only page of its page table. */
+static void map_and_unmap(void)
+{
+	char *page = mmap((void *)(1UL << 31), PAGE, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	*(volatile char *)page = 1;
+	munmap(page, PAGE);
+}
+
+TEST_F(ledger, freed_tables)
+{
+	expect_precise(_metadata, AUDIT(map_and_unmap()), 0, 1);
+}
+
+TEST_F(ledger, switched_off)
+{
+	ASSERT_EQ(0, tune("pti/mode", "off"));
+	expect_precise(_metadata, AUDIT(touch_and_discard(pages, 1)), 0, 1);
+}
+
+TEST_HARNESS_MAIN

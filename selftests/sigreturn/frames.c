@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <cpuid.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "frames.h"
+#include "text.h"
+#include "util.h"
+
+#define IA32_RT_SIGACTION	174
+#define SA_RESTORER		0x04000000
+#define XFEATURE_CET_USER	(1 << 11)
+
+void ia32_kill(pid_t pid, int signal);
+void ia32_handler(void);
+void ia32_restorer(void);
+
+static pid_t self;
+
+static void ignore(int signal)
+{
+}
+
+bool prepare_signals(void)
+{
+	static uint32_t action[5];
+	long ret = IA32_RT_SIGACTION;
+	pid_t child = fork();
+
+	/* Without ia32 emulation, "int $0x80" is fatal. */
+	if (child && reap(child))
+		return false;
+
+	action[0] = (uintptr_t)ia32_handler;
+	action[1] = SA_SIGINFO | SA_RESTORER;
+	action[2] = (uintptr_t)ia32_restorer;
+	asm volatile("int $0x80" : "+a" (ret) : "b" (SIGUSR2), "c" (action), "d" (0), "S" (8)
+		     : "r8", "r9", "r10", "r11", "memory");
+	if (!child)
+		_exit(!!ret);
+
+	self = getpid();
+	return !ret && signal(SIGUSR1, ignore) != SIG_ERR;
+}
+
+void signal_64(void)
+{
+	kill(self, SIGUSR1);
+}
+
+void signal_ia32(void)
+{
+	ia32_kill(self, SIGUSR2);
+}
+
+bool has_supervisor_xstate(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return cpu_flag("xsaves") && __get_cpuid_count(0xd, 1, &eax, &ebx, &ecx, &edx) &&
+	       (ecx & XFEATURE_CET_USER);
+}
+
+bool count_xsaves(struct counter *counter, int cpu)
+{
+	/* The compiler may or may not inline the one into the other. */
+	struct text text = read_text("fpu__restore_sig", NULL);
+	uint64_t at = find_code(&text, 0, "\x48\x0f\xc7\x2f", 4);
+
+	if (!at) {
+		free(text.bytes);
+		text = read_text("__fpu_restore_sig", NULL);
+		at = find_code(&text, 0, "\x48\x0f\xc7\x2f", 4);
+	}
+	/* It has an exception fixup, so kprobes will not have it. */
+	for (; at; at = find_code(&text, at, "\x48\x0f\xc7\x2f", 4))
+		count_breakpoint(counter, cpu, at);
+	free(text.bytes);
+	return counter->events;
+}
