@@ -21,10 +21,18 @@ class Machine:
     # For arm64: how the test firmware presents each CPU. See firmware.py.
     firmware: str = ""
 
+    @property
+    def exclusive(self) -> bool:
+        """Its CPUs wait for each other, so it needs the host to itself."""
+        return self.emulator == "qemu-parallel"
+
 
 # No stock QEMU model offers IBPB without KVM; this one does.
 INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"
          "+md-clear,-hypervisor,x-force-features=on")
+
+# Likewise for AMD, with guests.
+SVM = "max,+ibpb,+amd-stibp,x-force-features=on"
 
 # Bochs's TSC is its clock: one tick an instruction, if there is one CPU.
 BOCHS = "tsc_early_khz=50000 idle=halt nokaslr"
@@ -39,7 +47,7 @@ MACHINES = {
     "max": Machine("qemu", "x86_64", "max", threads=2),
     "intel-parallel": Machine("qemu-parallel", "x86_64", INTEL, threads=2,
                               flags="retbleed=off"),
-    "svm-parallel": Machine("qemu-parallel", "x86_64", "max", threads=2),
+    "svm-parallel": Machine("qemu-parallel", "x86_64", SVM, threads=2),
     "skylake": Machine("bochs", "x86_64", "corei7_skylake_x", flags=BOCHS_1),
     "skylake-smt": Machine("bochs", "x86_64", "corei7_skylake_x", threads=2,
                            flags=BOCHS),

@@ -48,8 +48,11 @@ typedef void operation_fn(void);
 /* Count, then close @counter: probes would distort the time. */
 void count_events(struct row *row, int event, struct counter *counter, operation_fn *operation);
 void measure_cost(struct row *row, operation_fn *operation);
+/* Fill in the row's times from as many as there are samples. */
+void summarise(struct row *row, double *ns);
 
 extern int samples;
+extern struct machine machine;
 
 void identify(struct machine *machine);
 bool row_passes(const struct row *row);

@@ -11,6 +11,7 @@
 #define MAX_TABLES 8
 
 static struct table *known[MAX_TABLES + 1];
+struct machine machine;
 
 void add_table(struct table *table)
 {
@@ -62,7 +63,6 @@ int main(int argc, char **argv)
 	};
 	struct table *tables[MAX_TABLES + 1] = {};
 	int option, format = 't';
-	struct machine machine;
 	bool passed = true;
 	char *end;
 

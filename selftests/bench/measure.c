@@ -117,6 +117,14 @@ static int ascending(const void *a, const void *b)
 	return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b);
 }
 
+void summarise(struct row *row, double *ns)
+{
+	qsort(ns, samples, sizeof(*ns), ascending);
+	row->q1_ns = ns[samples / 4];
+	row->median_ns = ns[samples / 2];
+	row->q3_ns = ns[samples - 1 - samples / 4];
+}
+
 void measure_cost(struct row *row, operation_fn *operation)
 {
 	double ns[samples];
@@ -128,8 +136,5 @@ void measure_cost(struct row *row, operation_fn *operation)
 		batch *= 2;
 	for (int i = 0; i < samples; i++)
 		ns[i] = (double)repeat(operation, batch) / batch;
-	qsort(ns, samples, sizeof(*ns), ascending);
-	row->q1_ns = ns[samples / 4];
-	row->median_ns = ns[samples / 2];
-	row->q3_ns = ns[samples - 1 - samples / 4];
+	summarise(row, ns);
 }

@@ -12,16 +12,29 @@
 static struct counter invpcids;
 static char *pages;
 
-/* The count for one of TIMES runs, or -1 if they differ. */
+/* The count that at least three in four runs have, or -1. A tick can disturb one. */
+static long usual(const long *counts)
+{
+	for (int i = 0; i < TIMES; i++) {
+		int same = 0;
+
+		for (int j = 0; j < TIMES; j++)
+			same += counts[j] == counts[i];
+		if (same >= TIMES * 3 / 4)
+			return counts[i];
+	}
+	return -1;
+}
+
 #define EACH(count, work) ({						\
-	long __n;							\
+	long __counts[TIMES];						\
 									\
-	work;								\
-	__n = -(long)(count);						\
-	for (int __i = 0; __i < TIMES; __i++)				\
+	for (int __i = 0; __i < TIMES; __i++) {				\
+		__counts[__i] = -(long)(count);				\
 		work;							\
-	__n += (count);							\
-	__n % TIMES ? -1 : __n / TIMES;					\
+		__counts[__i] += (count);				\
+	}								\
+	usual(__counts);						\
 })
 #define INVPCIDS(work)		EACH(counter_read(&invpcids), work)
 #define COUNTED(name, work)	EACH(atol(tuned("pti/stats/" name)), work)

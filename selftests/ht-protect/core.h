@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Tagged tasks and guests on the two threads of one core. */
+#ifndef CORE_H
+#define CORE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "probe_kmod.h"
+
+/* In EBP while the untrusted loop runs, for those who look from outside. */
+#define UNTRUSTED_MARK 0x7a66ed00
+
+/* The last usable CPU and its sibling. False if there is none. */
+bool find_core(int *cpu, int *sibling);
+/* Give the calling thread a new cookie. Returns 0 or -errno. */
+int tag(void);
+uint64_t cookie_of(pid_t tid);
+/* Reschedule IPIs that @cpu has taken, by /proc/interrupts. */
+long resched_ipis(int cpu);
+
+/* Run @body in a child on @cpu, until stop() or the parent's exit. */
+pid_t start(int cpu, void (*body)(void *arg), void *arg);
+void stop(pid_t child);
+
+/* Bodies that count up a uint32_t for ever. */
+void count_in_user_mode(void *counter);
+void count_system_calls(void *counter);
+/* Its counter must start a page. */
+void count_in_guest(void *counter);
+
+enum guest_loop { GUEST_COUNTS, GUEST_EXITS, GUEST_FAST_EXITS };
+
+bool has_kvm(void);
+/* Run a guest for ever. GUEST_COUNTS counts up the start of @page. */
+void run_guest(enum guest_loop loop, void *page) __attribute__((noreturn));
+
+/* Open /proc/ht_probe for probes on @cpu. Returns NULL if that cannot be done. */
+volatile struct probe_page *open_probes(int cpu, int *fd);
+
+/* For kselftest_harness.h. */
+#define NEED_CORE(cpu, sibling) do {					\
+	ASSERT_STRNE("", slurp("/sys/module/ht_protect/parameters/status")) \
+		TH_LOG("ht-protect is absent from this kernel");	\
+	if (geteuid() || !find_core(cpu, sibling) || !*tuned("ht-protect/mode")) \
+		SKIP(return, "needs root, SMT and spectune.ko");	\
+} while (0)
+
+#endif

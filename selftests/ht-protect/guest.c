@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Three tiny real-mode guests. */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/kvm.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "core.h"
+#include "util.h"
+
+#define PAGE 4096
+
+asm(".pushsection .rodata\n"
+    ".code16\n"
+    "guest_code:\n"
+    "guest_counts:	incl 0x1000; jmp guest_counts\n"
+    "guest_exits:	xor %eax, %eax; cpuid; jmp guest_exits\n"
+    /* Turn the x2APIC on. An IPI to nobody is handled in KVM's fastpath. */
+    "guest_fast_exits:	mov $0x1b, %ecx; rdmsr; or $0xc00, %eax; wrmsr\n"
+    "	mov $0x830, %ecx; mov $9, %edx; mov $0x40, %eax\n"
+    "1:	wrmsr; jmp 1b\n"
+    "guest_end:\n"
+    ".code64\n"
+    ".popsection\n");
+
+extern const char guest_code[], guest_counts[], guest_exits[], guest_fast_exits[], guest_end[];
+
+#define KVM(fd, command, arg) ({			\
+	int __ret = ioctl(fd, command, arg);		\
+							\
+	if (__ret < 0)					\
+		err(1, #command);			\
+	__ret;						\
+})
+
+bool has_kvm(void)
+{
+	return !access("/dev/kvm", W_OK);
+}
+
+static void add_page(int vm, int number, void *page)
+{
+	struct kvm_userspace_memory_region region = {
+		.slot = number,
+		.guest_phys_addr = number * PAGE,
+		.memory_size = PAGE,
+		.userspace_addr = (uintptr_t)page,
+	};
+
+	KVM(vm, KVM_SET_USER_MEMORY_REGION, &region);
+}
+
+void run_guest(enum guest_loop loop, void *page)
+{
+	const char * const entries[] = { guest_counts, guest_exits, guest_fast_exits };
+	/* With interrupts off, a guest under Bochs never exits for the host's. */
+	struct kvm_regs regs = {
+		.rip = entries[loop] - guest_code,
+		.rflags = 0x202,
+		.rbp = loop == GUEST_COUNTS ? UNTRUSTED_MARK : 0,
+	};
+	struct kvm_cpuid2 *cpuid = calloc(1, sizeof(*cpuid) + sizeof(*cpuid->entries));
+	int vm = KVM(open("/dev/kvm", O_RDWR), KVM_CREATE_VM, 0), vcpu;
+	struct kvm_sregs sregs;
+
+	KVM(vm, KVM_SET_TSS_ADDR, 0xfffbd000UL);
+	KVM(vm, KVM_CREATE_IRQCHIP, 0);
+	add_page(vm, 0, memcpy(shared_memory(PAGE), guest_code, guest_end - guest_code));
+	if (page)
+		add_page(vm, 1, page);
+
+	vcpu = KVM(vm, KVM_CREATE_VCPU, 0);
+	cpuid->nent = 1;
+	cpuid->entries[0] = (struct kvm_cpuid_entry2){ .function = 1, .ecx = 1 << 21 /* x2APIC */ };
+	KVM(vcpu, KVM_SET_CPUID2, cpuid);
+	KVM(vcpu, KVM_GET_SREGS, &sregs);
+	sregs.cs.base = 0;
+	sregs.cs.selector = 0;
+	KVM(vcpu, KVM_SET_SREGS, &sregs);
+	KVM(vcpu, KVM_SET_REGS, &regs);
+
+	while (ioctl(vcpu, KVM_RUN, 0) && errno == EINTR)
+		;
+	errx(1, "the guest stopped");
+}

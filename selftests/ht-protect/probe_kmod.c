@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An oracle for kernel-entry protection that knows nothing of its state. A probe
+ * reads a counter twice from kernel code. Only untrusted code on the sibling
+ * changes that counter, so it must not move.
+ */
+#include <linux/hrtimer.h>
+#include <linux/interrupt.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/proc_fs.h>
+#include <linux/random.h>
+#include <linux/tracepoint.h>
+#include <linux/workqueue.h>
+
+#include <asm/fpu/api.h>
+#include <asm/irq_regs.h>
+
+#include "probe_kmod.h"
+
+static struct probe_page *page;
+static struct tracepoint *kvm_exit;
+static struct hrtimer timer;
+static u64 period;
+static bool on_vm_exits;
+static atomic_t users;
+
+static void probe(enum probe_kind kind)
+{
+	struct probe_result *result = &page->result[kind];
+	static u32 last[PROBE_KINDS];
+	u32 before;
+
+	guard(irqsave)();
+	if (smp_processor_id() != READ_ONCE(page->cpu))
+		return;
+
+	before = READ_ONCE(page->counter);
+	for (int i = 0; i < 200; i++)
+		READ_ONCE(page->counter);
+	/* An emulator that runs one CPU at a time gives the other a turn here. */
+	cpu_relax();
+
+	result->violations += READ_ONCE(page->counter) != before;
+	result->advances += before != last[kind];
+	result->probes++;
+	last[kind] = before;
+}
+
+static void probe_softirq(struct tasklet_struct *unused)
+{
+	probe(PROBE_SOFTIRQ);
+
+	/* Take the FPU from whatever was interrupted, as crypto code does. */
+	if (irq_fpu_usable()) {
+		kernel_fpu_begin();
+		asm volatile(".irp n,0,1,2,3,4,5,6,7; pcmpeqd %%xmm\\n, %%xmm\\n; .endr" : :);
+		kernel_fpu_end();
+	}
+}
+static DECLARE_TASKLET(tasklet, probe_softirq);
+
+static enum hrtimer_restart probe_irq(struct hrtimer *unused)
+{
+	struct pt_regs *regs = get_irq_regs();
+
+	if (is_idle_task(current))
+		probe(PROBE_IRQ_IDLE);
+	else if (regs && regs->ip >= page->gate_start && regs->ip < page->gate_end)
+		probe(PROBE_IRQ_WAITING);
+	else
+		probe(PROBE_IRQ_OTHER);
+	tasklet_schedule(&tasklet);
+
+	hrtimer_forward_now(&timer, period + get_random_u32_below(period));
+	return HRTIMER_RESTART;
+}
+
+static void probe_worker(struct work_struct *unused)
+{
+	probe(PROBE_KTHREAD);
+}
+static DECLARE_WORK(work, probe_worker);
+
+/* kvm_exit fires before the fastpath handlers, with interrupts still off. */
+static void probe_vm_exit(void *data, void *vcpu, u32 isa)
+{
+	probe(PROBE_VM_EXIT);
+}
+
+static void find_kvm_exit(struct tracepoint *tracepoint, void *unused)
+{
+	if (!strcmp(tracepoint->name, "kvm_exit"))
+		kvm_exit = tracepoint;
+}
+
+static long probe_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	switch (command) {
+	case PROBE_NOW:
+		probe(PROBE_SYSCALL);
+		return 0;
+	case PROBE_IN_WORKER:
+		schedule_work_on(raw_smp_processor_id(), &work);
+		flush_work(&work);
+		return 0;
+	case PROBE_TIMER:
+		hrtimer_cancel(&timer);
+		period = min(arg, NSEC_PER_SEC);
+		if (period)
+			hrtimer_start(&timer, period, HRTIMER_MODE_REL_PINNED_HARD);
+		return 0;
+	case PROBE_VM_EXITS:
+		if (!kvm_exit || on_vm_exits)
+			return -ENODEV;
+		on_vm_exits = true;
+		return tracepoint_probe_register(kvm_exit, probe_vm_exit, NULL);
+	}
+	return -ENOTTY;
+}
+
+static vm_fault_t probe_fault(struct vm_fault *vmf)
+{
+	if (vmf->pgoff)
+		probe(PROBE_FAULT);
+	vmf->page = virt_to_page(page);
+	get_page(vmf->page);
+	return 0;
+}
+
+static int probe_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	static const struct vm_operations_struct ops = { .fault = probe_fault };
+
+	vma->vm_ops = &ops;
+	return 0;
+}
+
+static int probe_open(struct inode *inode, struct file *file)
+{
+	if (atomic_cmpxchg(&users, 0, 1))
+		return -EBUSY;
+	memset(page, 0, sizeof(*page));
+	return 0;
+}
+
+static int probe_release(struct inode *inode, struct file *file)
+{
+	hrtimer_cancel(&timer);
+	tasklet_kill(&tasklet);
+	if (on_vm_exits)
+		tracepoint_probe_unregister(kvm_exit, probe_vm_exit, NULL);
+	on_vm_exits = false;
+	atomic_set(&users, 0);
+	return 0;
+}
+
+static const struct proc_ops probe_ops = {
+	.proc_open = probe_open,
+	.proc_release = probe_release,
+	.proc_ioctl = probe_ioctl,
+	.proc_mmap = probe_mmap,
+};
+
+static int __init probe_init(void)
+{
+	page = (void *)get_zeroed_page(GFP_KERNEL);
+	if (!page)
+		return -ENOMEM;
+
+	for_each_kernel_tracepoint(find_kvm_exit, NULL);
+	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	timer.function = probe_irq;
+	if (proc_create("ht_probe", 0600, NULL, &probe_ops))
+		return 0;
+
+	free_page((unsigned long)page);
+	return -ENOMEM;
+}
+module_init(probe_init);
+
+MODULE_DESCRIPTION("spectune selftests: does untrusted code run beside the kernel?");
+MODULE_LICENSE("GPL");
