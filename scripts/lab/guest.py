@@ -73,14 +73,17 @@ def user_files(paths: Iterable[str]) -> list[Path]:
 
 def initramfs(kernel: Kernel, folder: Path, job: str, every_test: bool,
               copies: Sequence[Path]) -> None:
-    """Write folder/initramfs. It holds only the tests that `job` names."""
+    """Write folder/initramfs. It has only the tests that the job names."""
     root = folder / "root"
     for name in ("bin", "dev", "proc", "sys", "tmp", "work", "spectune"):
         (root / name).mkdir(parents=True)
     shutil.copy(SELFTESTS / "lib/init", root)
     shutil.copy(busybox(kernel), root / "bin/busybox")
     (root / "job").write_text(job, errors="surrogateescape")
-    for path in programs(kernel) + modules(kernel):
+    files = programs(kernel) + modules(kernel)
+    job += "".join(path.read_text() for path in files
+                   if path.suffix == ".sh" and path.name in job)
+    for path in files:
         test = "_test" in path.name or path.name.startswith("upstream_")
         if path.suffix == ".elf":
             shutil.copy(path, folder)

@@ -29,7 +29,7 @@ class Machine:
 
 # No stock QEMU model offers IBPB without KVM; this one does.
 INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"
-         "+md-clear,-hypervisor,x-force-features=on")
+         "+md-clear,+rdrand,-hypervisor,x-force-features=on")
 
 # Likewise for AMD, with guests.
 SVM = "max,+ibpb,+amd-stibp,x-force-features=on"
@@ -53,7 +53,9 @@ MACHINES = {
                            flags=BOCHS),
     "ivybridge": Machine("bochs", "x86_64", "corei7_ivy_bridge_3770k",
                          flags=BOCHS_1),
-    "tigerlake": Machine("bochs", "x86_64", "tigerlake", flags=BOCHS_1),
+    # With PKRU in the XSAVE area, Bochs loses CET state on a task switch.
+    "tigerlake": Machine("bochs", "x86_64", "tigerlake",
+                         flags=BOCHS_1 + " nopku"),
     "a72": Machine("qemu", "arm64", "cortex-a72", cores=2,
                    firmware="a72r0,wa1=0"),
     "a72-bare": Machine("qemu", "arm64", "cortex-a72", cores=2),

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "core.h"
@@ -66,6 +68,7 @@ void run_guest(enum guest_loop loop, void *page)
 	struct kvm_cpuid2 *cpuid = calloc(1, sizeof(*cpuid) + sizeof(*cpuid->entries));
 	int vm = KVM(open("/dev/kvm", O_RDWR), KVM_CREATE_VM, 0), vcpu;
 	struct kvm_sregs sregs;
+	struct kvm_run *run;
 
 	KVM(vm, KVM_SET_TSS_ADDR, 0xfffbd000UL);
 	KVM(vm, KVM_CREATE_IRQCHIP, 0);
@@ -85,5 +88,11 @@ void run_guest(enum guest_loop loop, void *page)
 
 	while (ioctl(vcpu, KVM_RUN, 0) && errno == EINTR)
 		;
-	errx(1, "the guest stopped");
+	run = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, vcpu, 0);
+	ioctl(vcpu, KVM_GET_REGS, &regs);
+	warn("the guest stopped at %#llx, for reason %u (%#llx)", regs.rip, run->exit_reason,
+	     run->hw.hardware_exit_reason);
+	/* The parent would wait for it for ever. */
+	kill(getppid(), SIGTERM);
+	_exit(1);
 }

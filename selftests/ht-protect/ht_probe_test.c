@@ -173,7 +173,7 @@ TEST_F_TIMEOUT(probe, sees_nothing, 600)
 	ASSERT_EQ(0, tune("ht-protect/mode", variant->mode));
 	ASSERT_TRUE(feature_active("ht_protect"));
 	ASSERT_EQ(0, tag());
-	EXPECT_EQ(0, run(variant, setting("PROBES", 1000), false));
+	ASSERT_EQ(0, run(variant, setting("PROBES", 1000), false));
 	TH_LOG("%llu probes, %llu of them after the sibling had run", result->probes,
 	       result->advances);
 

@@ -16,7 +16,6 @@
 #define STACK_SIZE	65536
 #define XMM_OFFSET	160
 #define SW_BYTES	464
-#define MXCSR_OFFSET	24
 #define EDITED		3
 
 #ifdef __x86_64__
@@ -43,7 +42,7 @@
 		     : KILL_CLOBBERS VECTORS, "memory");		\
 } while (0)
 
-static enum { PLAIN, EDIT, MOVE, EDIT_AND_MOVE, CORRUPT } plan;
+static enum { PLAIN, EDIT, MOVE, EDIT_AND_MOVE, UNMAP } plan;
 static unsigned char *elsewhere;
 static volatile int timer_signals;
 static bool avx;
@@ -67,8 +66,8 @@ static void on_kill(int signal, siginfo_t *info, void *context)
 	unsigned char *fxsave = (unsigned char *)machine->fpregs + FSAVE_SIZE;
 	uint32_t *sw_bytes = (uint32_t *)(fxsave + SW_BYTES);
 
-	if (plan == CORRUPT)
-		memset(fxsave + MXCSR_OFFSET, 0xff, 4);
+	if (plan == UNMAP)
+		machine->fpregs = (void *)(128 - FSAVE_SIZE);
 	else if (plan & EDIT)
 		fxsave[XMM_OFFSET + 16 * EDITED] ^= 0xff;
 
@@ -139,7 +138,7 @@ TEST_F_TIMEOUT(storm, vectors_survive, 24 * 3600)
 
 	ASSERT_EQ(0, setitimer(ITIMER_REAL, &often, NULL));
 	for (unsigned long i = 0; i < rounds || timer_signals < 20; i++) {
-		plan = random_below(&state, CORRUPT);
+		plan = random_below(&state, UNMAP);
 		if (random_below(&state, 2))
 			madvise(stack, STACK_SIZE, MADV_DONTNEED);
 		ASSERT_TRUE(round_trip(&state))
@@ -154,7 +153,7 @@ TEST_SIGNAL(an_invalid_frame_is_fatal, SIGSEGV)
 	uint64_t state = 1;
 
 	prepare();
-	plan = CORRUPT;
+	plan = UNMAP;
 	round_trip(&state);
 }
 
