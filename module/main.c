@@ -5,14 +5,12 @@
 
 #include "spectune.h"
 
-#define FEATURE(option, feature) (IS_ENABLED(option) ? &(feature) : NULL)
-
 struct spectune_folder spectune_folders[] = {
-	{ "ibpb",	FEATURE(CONFIG_SPEC_IBPB_MODE, spectune_ibpb) },
-	{ "pti",	FEATURE(CONFIG_PTI_DEFER_FLUSH, spectune_pti) },
-	{ "sigreturn",	FEATURE(CONFIG_X86_SIGRETURN_SKIP_XSAVES, spectune_sigreturn) },
-	{ "ht-protect",	FEATURE(CONFIG_SCHED_CORE_HT_PROTECT, spectune_ht_protect) },
-	{ "bse",	FEATURE(CONFIG_MITIGATE_SPECTRE_BSE, spectune_bse) },
+	{ "ibpb",	IS_ENABLED(CONFIG_SPEC_IBPB_MODE) ? &spectune_ibpb : NULL },
+	{ "pti",	IS_ENABLED(CONFIG_PTI_DEFER_FLUSH) ? &spectune_pti : NULL },
+	{ "sigreturn",	IS_ENABLED(CONFIG_X86_SIGRETURN_SKIP_XSAVES) ? &spectune_sigreturn : NULL },
+	{ "ht-protect",	IS_ENABLED(CONFIG_SCHED_CORE_HT_PROTECT) ? &spectune_ht_protect : NULL },
+	{ "bse",	IS_ENABLED(CONFIG_MITIGATE_SPECTRE_BSE) ? &spectune_bse : NULL },
 	{}
 };
 

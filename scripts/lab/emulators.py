@@ -135,5 +135,5 @@ EMULATORS: dict[str, Callable[[Boot], list[str]]] = {
 
 def tools(machine: Machine) -> list[str]:
     """What must be on PATH, to be checked before a long build."""
-    return {"qemu": [BOARDS[machine.arch].qemu], "bochs": ["xorriso"],
-            "qemu-parallel": []}[machine.emulator]
+    return {"qemu": [BOARDS[machine.arch].qemu],
+            "bochs": ["xorriso"]}.get(machine.emulator, [])

@@ -38,8 +38,7 @@ def modules(kernel: Kernel) -> list[Path]:
         targets.append("module/")
     files["Kbuild"] = f"obj-m := {' '.join(targets)}\n".encode()
     folder = kernel.obj / MODULES
-    key = host.digest((kernel.obj / "spectune-built").read_bytes(),
-                      *files.values()).encode()
+    key = host.digest(kernel.key, *files.values()).encode()
     if host.read(folder / "built") != key:
         shutil.rmtree(folder, ignore_errors=True)
         for name, data in files.items():

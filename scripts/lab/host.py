@@ -2,6 +2,7 @@
 """What every script needs: paths, errors, locks and child processes."""
 import contextlib
 import fcntl
+import fnmatch
 import hashlib
 import os
 import shutil
@@ -12,13 +13,14 @@ import threading
 import time
 from pathlib import Path
 from typing import (Any, Callable, Iterator, NoReturn, Optional, Sequence,
-                    Union)
+                    TypeVar, Union)
 
 ROOT = Path(__file__).resolve().parents[2]
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 Argv = Sequence[Union[str, Path]]
+Item = TypeVar("Item")
 
 
 class Error(Exception):
@@ -60,6 +62,17 @@ def need(*tools: str) -> None:
     for tool in tools:
         if not shutil.which(tool):
             raise MissingTool(tool)
+
+
+def matching(named: dict[str, Item], patterns: str) -> dict[str, Item]:
+    """The items whose names match one of the patterns; all if none is given."""
+    words = patterns.replace(",", " ").split() or ["*"]
+    for word in words:
+        if not fnmatch.filter(named, word):
+            raise Error(f"nothing matches {word}; the names are: "
+                        + " ".join(named))
+    return {name: item for name, item in named.items()
+            if any(fnmatch.fnmatchcase(name, word) for word in words)}
 
 
 def cache() -> Path:

@@ -9,7 +9,8 @@ from . import host, kconfig, series, source
 
 CONFIGS = host.ROOT / "selftests/configs"
 # A flavour's fragments, on top of base.config and the architecture's.
-FLAVOURS = {"patched": [], "debug": ["debug"], "stock": []}
+FLAVOURS: dict[str, list[str]] = {
+    "patched": [], "debug": ["debug"], "stock": []}
 # Between them, these kernels compile every file that the series adds.
 CHECKED = [("x86_64", "debug"), ("arm64", "patched")]
 
@@ -19,6 +20,8 @@ class Kernel:
     arch: kconfig.Arch
     flavour: str
     tree: Path
+    # Identifies its configuration and series, but not a mutation.
+    key: str = ""
 
     @property
     def obj(self) -> Path:
@@ -42,12 +45,13 @@ class Kernel:
 
 def options(arch: kconfig.Arch, flavour: str) -> kconfig.Options:
     wanted: kconfig.Options = {}
-    for name in ["base", arch.name, *FLAVOURS[flavour]]:
+    extras = FLAVOURS[flavour]
+    for name in ["base", arch.name, *extras]:
         wanted.update(kconfig.parse((CONFIGS / f"{name}.config").read_text()))
     for feature, (its_arch, its) in kconfig.snippet().items():
         if flavour != "stock" and its_arch == arch.name:
             wanted.update(its)
-            for name in ["config", *(f"{n}.config" for n in FLAVOURS[flavour])]:
+            for name in ["config", *(f"{n}.config" for n in extras)]:
                 text = host.read(CONFIGS.parent / feature / name) or b""
                 wanted.update(kconfig.parse(text.decode()))
     return wanted
@@ -71,16 +75,20 @@ def configure(kernel: Kernel, wanted: kconfig.Options) -> None:
 
 def build(arch: kconfig.Arch, flavour: str,
           extra: Sequence[series.Patch] = ()) -> Kernel:
-    patches = [] if flavour == "stock" else [*series.load(), *extra]
-    tree = source.patched(patches) if patches else source.stock()
-    kernel = Kernel(arch, flavour, tree)
+    patches = [] if flavour == "stock" else series.load()
+    tree = source.patched([*patches, *extra]) if patches else source.stock()
     wanted = options(arch, flavour)
-    key = host.digest(repr(wanted), *(p.text for p in patches)).encode()
+    kernel = Kernel(arch, flavour, tree,
+                    host.digest(repr(wanted), *(p.text for p in patches)))
+    key = host.digest(kernel.key, *(p.text for p in extra)).encode()
     stamp = kernel.obj / "spectune-built"
     if host.read(stamp) != key:
         stamp.unlink(missing_ok=True)
         host.need("bc", "perl")
-        configure(kernel, wanted)
+        configured = kernel.obj / "spectune-configured"
+        if host.read(configured) != kernel.key.encode():
+            configure(kernel, wanted)
+            host.replace(configured, kernel.key.encode())
         kernel.make(f"building the {kernel.obj.name} kernel",
                     arch.image, "modules")
         host.replace(stamp, key)

@@ -23,21 +23,49 @@ def files(suffix: str, interpreter: str = "") -> list[Path]:
             if path.is_file() and matches(path)]
 
 
+def excused(finding: str) -> bool:
+    """checkpatch takes assembler macros for C, and coding-style.rst forbids
+    breaking a message to fit it on a line."""
+    match = re.match(r"(.*):(\d+): \w+:(\w+):", finding)
+    if not match:
+        return False
+    lines = Path(match[1]).read_text().splitlines()[:int(match[2])]
+    if match[3] == "LONG_LINE":
+        return bool(re.search(r'(return|=) "[^"]*";$', lines[-1]))
+    patched = [line for line in lines if line.startswith("+++ ")]
+    return (match[3].endswith("SPACING") and bool(patched)
+            and patched[-1].endswith(("/calling.h", "/assembler.h")))
+
+
+def checkpatch(*args: str) -> None:
+    try:
+        host.output([*CHECKPATCH, *args], cwd=source.stock())
+    except host.MissingTool:
+        raise
+    except host.Error as error:
+        found = [line for line in str(error).splitlines()[1:]
+                 if not excused(line)]
+        if found:
+            raise host.Error("\n".join(found)) from None
+
+
 def patches() -> None:
     # There is no MAINTAINERS entry to update for an out-of-tree series.
-    host.output([*CHECKPATCH, "--ignore=FILE_PATH_CHANGES",
-                 *(series.FOLDER / p.name for p in series.load())],
-                cwd=source.stock())
+    checkpatch("--ignore=FILE_PATH_CHANGES",
+               *(str(series.FOLDER / p.name) for p in series.load()))
 
 
 def c_style() -> None:
+    checkpatch("--file", *map(str, (host.ROOT / "module").glob("*.[ch]")))
     # These ask for helpers that only exist inside the kernel, or misread
     # kselftest_harness.h's way of writing a test.
     ignore = ("PREFER_DEFINED_ATTRIBUTE_MACRO,ARRAY_SIZE,VOLATILE,"
               "PREFER_KERNEL_TYPES,SUSPECT_CODE_INDENT,STRLCPY,STRCPY,"
-              "MACRO_WITH_FLOW_CONTROL")
-    host.output([*CHECKPATCH, f"--ignore={ignore}", "--file",
-                 *files(r"\.[chS]")], cwd=source.stock())
+              "MACRO_WITH_FLOW_CONTROL,COMPLEX_MACRO,EMBEDDED_FUNCTION_NAME,"
+              "INCLUDE_LINUX")
+    checkpatch(f"--ignore={ignore}", "--file",
+               *(str(path) for path in files(r"\.[chS]")
+                 if path.parent != host.ROOT / "module"))
 
 
 def shell() -> None:
@@ -68,8 +96,10 @@ def sparse() -> None:
             guest.modules(built)
             objects = [f"{name}.o" for name in added
                        if (built.obj / f"{name}.o").exists()]
-            log = built.make(f"sparse for {arch}", "C=2", *objects)
-            log += built.make(f"sparse for the {arch} modules", "C=2",
+            # It cannot see that a guard() unlocks.
+            check = ("C=2", "CF=-Wno-context")
+            log = built.make(f"sparse for {arch}", *check, *objects)
+            log += built.make(f"sparse for the {arch} modules", *check,
                               f"M={built.obj / guest.MODULES}", "modules")
             found = [line for line in log.splitlines()
                      if re.search(r": (warning|error): ", line)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The machines that scenarios boot. Documentation/testing.rst compares them."""
+"""The machines that scenarios boot. The manual's testing page has more."""
 import os
 import platform
 from dataclasses import dataclass
@@ -56,6 +56,8 @@ MACHINES = {
     # With PKRU in the XSAVE area, Bochs loses CET state on a task switch.
     "tigerlake": Machine("bochs", "x86_64", "tigerlake",
                          flags=BOCHS_1 + " nopku"),
+    "tigerlake-smt": Machine("bochs", "x86_64", "tigerlake", threads=2,
+                             flags=BOCHS + " nopku kvm_intel.enable_apicv=0"),
     "a72": Machine("qemu", "arm64", "cortex-a72", cores=2,
                    firmware="a72r0,wa1=0"),
     "a72-bare": Machine("qemu", "arm64", "cortex-a72", cores=2),

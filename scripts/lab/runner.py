@@ -41,11 +41,20 @@ class Run:
             built = kernel.build(kconfig.ARCHES[machine.arch],
                                  self.scenario.kernel, self.mutation)
             shutil.copy(built.image, self.folder / "kernel")
-            guest.initramfs(built, self.folder,
-                            self.scenario.job if self.job is None else self.job,
-                            self.job is not None, self.copies)
+            job = self.scenario.job if self.job is None else self.job
+            guest.initramfs(built, self.folder, job, self.job is not None,
+                            self.copies)
         self.argv = emulators.EMULATORS[machine.emulator](
             emulators.Boot(machine, flags, self.folder, self.job == ""))
+
+    def capture(self) -> str:
+        """Boot, and return what a job that has to succeed printed."""
+        self.echo = False
+        self.prepare()
+        verdict = self.execute()
+        if verdict.status:
+            raise host.Error(f"{self.text('output')}{self.explain(verdict)}")
+        return self.text("output")
 
     def text(self, name: str) -> str:
         data = host.read(self.folder / name) or b""

@@ -57,8 +57,8 @@ def parse(path: Path) -> list[Scenario]:
             else:
                 raise host.Error(f"{path}: [{name}]: timeout is in seconds")
         scenario = Scenario(name, **values)
-        for key, known in (("machine", machines.MACHINES),
-                           ("kernel", kernel.FLAVOURS)):
+        for key, known in (("machine", list(machines.MACHINES)),
+                           ("kernel", list(kernel.FLAVOURS))):
             if getattr(scenario, key) not in known:
                 raise host.Error(f"{path}: [{name}]: unknown {key}; choose "
                                  f"from: {' '.join(known)}")

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Three tiny real-mode guests. */
+/* A virtual machine with one CPU, for the loops in guest_code.S. */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,24 +12,10 @@
 #include <unistd.h>
 
 #include "core.h"
+#include "guest_code.h"
 #include "util.h"
 
 #define PAGE 4096
-
-asm(".pushsection .rodata\n"
-    ".code16\n"
-    "guest_code:\n"
-    "guest_counts:	incl 0x1000; jmp guest_counts\n"
-    "guest_exits:	xor %eax, %eax; cpuid; jmp guest_exits\n"
-    /* Turn the x2APIC on. An IPI to nobody is handled in KVM's fastpath. */
-    "guest_fast_exits:	mov $0x1b, %ecx; rdmsr; or $0xc00, %eax; wrmsr\n"
-    "	mov $0x830, %ecx; mov $9, %edx; mov $0x40, %eax\n"
-    "1:	wrmsr; jmp 1b\n"
-    "guest_end:\n"
-    ".code64\n"
-    ".popsection\n");
-
-extern const char guest_code[], guest_counts[], guest_exits[], guest_fast_exits[], guest_end[];
 
 #define KVM(fd, command, arg) ({			\
 	int __ret = ioctl(fd, command, arg);		\

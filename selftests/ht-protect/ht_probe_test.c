@@ -132,7 +132,7 @@ FIXTURE_TEARDOWN(probe)
 }
 
 /* Returns all the violations, of whatever kind. */
-static long run(const FIXTURE_VARIANT(probe) *variant, long probes, bool until_violation)
+static long run(const FIXTURE_VARIANT(probe) * const variant, long probes, bool until_violation)
 {
 	volatile struct probe_result *result = &page->result[variant->kind];
 	pid_t counter, prober;

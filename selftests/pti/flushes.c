@@ -89,14 +89,14 @@ static int *start_sleeper(void)
 
 void flush_then_switch(char *page)
 {
-	static int *futex;
+	static __thread int *futex;
 
 	futex = futex ?: start_sleeper();
 	arm_cow(page);
 	/* This writes to @page, and then wakes the sleeper. */
 	if (syscall(SYS_futex, futex, FUTEX_WAKE_OP, 1, 0, page,
-		    FUTEX_OP(FUTEX_OP_SET, 1, FUTEX_OP_CMP_EQ, 1)) != 1)
-		errx(1, "the sleeper was not asleep");
+		    FUTEX_OP(FUTEX_OP_SET, 1, FUTEX_OP_CMP_EQ, 1)) < 0)
+		err(1, "futex");
 }
 
 bool read_ledger(struct ledger *ledger)

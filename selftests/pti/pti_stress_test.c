@@ -80,7 +80,11 @@ static void take_step(struct worker *worker)
 		remap(start, count);
 		memset(worker->expected + first, 0, count);
 		break;
-	case 24 ... 27:
+	case 24:
+		flush_then_switch(start);
+		worker->expected[first] = 1;
+		break;
+	case 25 ... 27:
 		if (count == 1)
 			break;
 		flush_two_pages(start, count - 1);

@@ -12,10 +12,6 @@
 #define SA_RESTORER		0x04000000
 #define XFEATURE_CET_USER	(1 << 11)
 
-void ia32_kill(pid_t pid, int signal);
-void ia32_handler(void);
-void ia32_restorer(void);
-
 static pid_t self;
 
 static void ignore(int signal)

@@ -6,6 +6,7 @@
  */
 #include <stdbool.h>
 
+#include "entry.h"
 #include "firmware.h"
 
 #define SMCCC_VERSION	0x80000000
@@ -31,10 +32,6 @@
 #define write_register(name, value) asm volatile("msr " #name ", %0" : : "r" ((uint64_t)(value)))
 
 static struct firmware_state * const state = (void *)FIRMWARE_STATE;
-
-void _start(void);
-uint64_t start_cpu(void);
-void handle_call(uint64_t *x);
 
 static int this_cpu(void)
 {

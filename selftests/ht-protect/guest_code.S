@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Three real-mode guests. */
+	.section .rodata
+	.global	guest_code, guest_counts, guest_exits, guest_fast_exits, guest_end
+	.code16
+guest_code:
+
+guest_counts:
+	incl	0x1000
+	jmp	guest_counts
+
+guest_exits:
+	xor	%eax, %eax
+	cpuid
+	jmp	guest_exits
+
+	/* Turn the x2APIC on. An IPI to nobody is handled in KVM's fastpath. */
+guest_fast_exits:
+	mov	$0x1b, %ecx
+	rdmsr
+	or	$0xc00, %eax
+	wrmsr
+	mov	$0x830, %ecx
+	mov	$9, %edx
+	mov	$0x40, %eax
+1:	wrmsr
+	jmp	1b
+guest_end:
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GUEST_CODE_H
+#define GUEST_CODE_H
+
+extern const char guest_code[], guest_counts[], guest_exits[], guest_fast_exits[], guest_end[];
+
+#endif
