@@ -51,7 +51,8 @@ nmis() {
 }
 
 signals() {
-	(tagged env ROUNDS=100 sigreturn_storm_test)
+	(tagged env ROUNDS=100 sigreturn_storm_test) &&
+		(tagged env ROUNDS=100 sigreturn_storm_test32)
 }
 
 pipeline() {

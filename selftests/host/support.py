@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the host tests share."""
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "scripts"))
+
+from lab import host, series, source  # noqa: E402
+
+GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+
+
+def small_tree(path):
+    """A stock tree cut down to the files that the series touches."""
+    names = {name for patch in series.load() for name in patch.paths}
+    for name in names | {"Makefile", ".gitignore"}:
+        if (source.stock() / name).exists():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source.stock() / name, path / name)
+    return path
+
+
+def snapshot(tree, skip=(".git",)):
+    """Every name, mode and byte."""
+    return {str(path.relative_to(tree)):
+            (path.stat().st_mode, path.is_file() and path.read_bytes())
+            for path in tree.rglob("*")
+            if path.relative_to(tree).parts[0] not in skip}
+
+
+class Case(unittest.TestCase):
+    parent = None
+
+    def setUp(self):
+        self.tmp = Path(tempfile.mkdtemp(dir=self.parent))
+        self.addCleanup(shutil.rmtree, self.tmp)
+
+    def run_(self, *argv, status=0, says="", cwd=ROOT, env=None):
+        done = subprocess.run(
+            argv, cwd=cwd, env={**host.environment(), **(env or {})},
+            stdin=subprocess.DEVNULL, capture_output=True, text=True,
+            errors="replace")
+        text = done.stdout + done.stderr
+        self.assertEqual(done.returncode, status, text)
+        self.assertIn(says, text)
+        self.assertNotIn("Traceback", text)
+        return done.stdout
+
+    def make(self, *argv, **options):
+        return self.run_("make", "--no-print-directory", *argv, **options)
+
+    def fake(self, name, script):
+        """Put a program on a PATH of its own, and return that PATH."""
+        host.replace(self.tmp / "bin" / name,
+                     f"#!/bin/sh\n{script}\n".encode(), 0o755)
+        return {"PATH": f"{self.tmp}/bin:{os.environ['PATH']}"}
+
+    def checkout(self, name):
+        """A copy of the project that a test may change."""
+        return Path(shutil.copytree(
+            ROOT, self.tmp / name,
+            ignore=shutil.ignore_patterns(".git", "build", "__pycache__")))

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make install, and what it installs."""
+from support import ROOT, Case, host, series, source
+from lab import kconfig, kernel
+
+VERSION = (ROOT / "VERSION").read_text().strip()
+
+
+class Install(Case):
+    def setUp(self):
+        super().setUp()
+        self.project = self.checkout("a checkout")
+        self.stage = self.tmp / "a stage's $root"
+        self.prefix = self.stage / "opt/x"
+        self.do("install")
+
+    def do(self, *argv, **options):
+        return self.make(*argv, f"DESTDIR={self.stage}", "PREFIX=/opt/x",
+                         cwd=self.project, **options)
+
+    def test_uninstall_leaves_only_other_files(self):
+        (self.prefix / "bin/other").touch()
+        self.do("uninstall")
+        self.assertEqual([p.name for p in self.stage.rglob("*")
+                          if not p.is_dir()], ["other"])
+
+    def test_the_command(self):
+        command = self.prefix / "bin/spectune"
+        self.run_(command, "--version", says=f"spectune {VERSION}\n")
+        self.run_(command, "--help", says="spectune run")
+        self.run_(command, "stats", "-h", says="--prometheus")
+        self.run_(command, "frob", status=2, says="unknown command 'frob'")
+        self.run_(command, "status", "-x", status=2, says="option '-x'")
+        self.run_("sh", "-c", '"$0" status >/dev/full', command, status=1,
+                  says="write error")
+        libraries = self.run_("readelf", "-d", command)
+        self.assertEqual(libraries.count("NEEDED"), 1)
+
+    def test_the_man_page_has_every_option(self):
+        page = self.prefix / "share/man/man1/spectune.1"
+        text = self.run_("sh", "-c", 'man --warnings -l "$0" 2>&1', page)
+        self.assertNotIn("warning:", text)
+        for word in self.run_(self.prefix / "bin/spectune", "-h").split():
+            if word.strip("[]").startswith("--"):
+                self.assertIn(word.strip("[]"), text)
+
+    def test_completion(self):
+        script = ('. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
+                  '_spectune; echo "${COMPREPLY[@]}"')
+        file = self.prefix / "share/bash-completion/completions/spectune"
+        for line, want in (("stat", "status stats"), ("run --p", "--protect"),
+                           ("set ht-protect g", "guest"),
+                           ("run --lock -- compge", "compgen")):
+            got = self.run_("bash", "-c", script, file, "spectune",
+                            *line.split())
+            self.assertEqual(got.strip(), want)
+
+    def test_the_header_agrees_with_either_prctl_h(self):
+        name = "include/uapi/linux/prctl.h"
+        patched = series.result(source.stock(), series.load())[name]
+        values = set()
+        for text in (patched, (source.stock() / name).read_bytes()):
+            host.replace(self.tmp / "linux/prctl.h", text)
+            for order in (("spectune.h", "linux/prctl.h"),
+                          ("linux/prctl.h", "spectune.h")):
+                (self.tmp / "a.c").write_text(
+                    "".join(f"#include <{h}>\n" for h in order))
+                macros = self.run_("gcc", "-Werror", "-dM", "-E", "-I.", "-I",
+                                   self.prefix / "include", "a.c",
+                                   cwd=self.tmp)
+                values.add(frozenset(line for line in macros.splitlines()
+                                     if "PR_SPEC" in line))
+        self.assertEqual(len(values), 1)
+
+    def test_the_module_builds_only_against_our_kernel(self):
+        dkms = self.tmp / "dkms"
+        (self.prefix / f"src/spectune-{VERSION}").rename(dkms)
+        self.assertIn(f'"{VERSION}"', (dkms / "dkms.conf").read_text())
+        with host.locked(host.cache()):
+            for flavour, status, says in (
+                    ("stock", 2, "no spectune feature"),
+                    ("patched", 0, "spectune.ko")):
+                obj = kernel.build(kconfig.ARCHES["x86_64"], flavour).obj
+                self.make("-C", obj, f"M={dkms}", status=status, says=says)
+                self.do("module", f"KDIR={obj}", status=status, says=says)
+        names = self.run_("nm", "-uj", self.project / "build/spectune.ko")
+        self.assertNotRegex(names, "kallsyms|kprobe")
+        ours = {line.split()[1] for line in
+                (obj / "Module.symvers").read_text().splitlines()
+                if line.endswith("EXPORT_SYMBOL_GPL\tSPECTUNE")}
+        self.assertLessEqual(ours, set(names.split()))
+        self.assertTrue(ours)

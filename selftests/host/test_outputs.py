@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What other programs read: JSON, metrics, and the stock kernel's files."""
+import json
+import re
+
+from support import Case
+from lab import runner, scenarios
+
+
+def guest(*commands, **scenario):
+    job = "set -e\n" + "\necho ====\n".join(commands)
+    run = runner.Run(scenarios.Scenario("outputs", **scenario), job)
+    return run.capture().split("====\n")
+
+
+class Outputs(Case):
+    def test_the_commands_keys(self):
+        status, process, stats, metrics = guest(
+            "insmod /spectune/spectune.ko; spectune status --json",
+            r"""printf 'a"\\\n\033\303\251\377' >/proc/$$/comm; """
+            "spectune status --json $$",
+            "spectune set stats on; spectune stats --json --interval 0.1",
+            "spectune stats --prometheus")
+
+        status = json.loads(status)
+        self.assertEqual(list(status), ["format", "module_loaded", "features"])
+        self.assertEqual({name: feature["state"] for name, feature
+                          in status["features"].items()},
+                         {"ibpb": "active", "pti": "unsupported",
+                          "sigreturn": "not-affected", "ht-protect": "off",
+                          "bse": "absent"})
+
+        process = json.loads(process)
+        self.assertEqual(process, {
+            "format": 1, "pid": process["pid"], "name": 'a"\\\n\x1bé\ufffd',
+            "ibpb_mode": "none", "barrier_causes": [], "tagged": False,
+            "bse": "absent"})
+
+        stats = json.loads(stats)
+        self.assertTrue(stats["enabled"])
+        self.assertIn({"feature": "ibpb", "name": "barriers", "value": 0,
+                       "per_second": 0}, stats["counters"])
+
+        for line in metrics.splitlines():
+            self.assertRegex(line, r'^(# HELP \w+ .+|# TYPE \w+ (counter|gauge'
+                             r')|[a-z_]+(\{feature="[a-z-]+"\})? [\d.]+)$')
+        self.assertIn("spectune_ht_protect_longest_wait_seconds 0.0", metrics)
+
+    def test_the_benchmarks_keys_with_and_without_root(self):
+        command = "spectune-bench --json --samples 3 ibpb"
+        root, user = map(json.loads, guest(command, f"as_user_tool {command}"))
+        self.assertEqual(list(root), ["format", "cpu", "kernel", "platform",
+                                      "emulated", "rows"])
+        self.assertIs(root["emulated"], True)
+        self.assertEqual([round(row["events"]["barriers"])
+                          for row in root["rows"]], [0, 2, 1, 1, 2, 0, 0])
+        for row in user["rows"]:
+            self.assertIsNone(row["events"]["barriers"])
+            self.assertTrue(0 < row["q1_ns"] <= row["median_ns"]
+                            <= row["q3_ns"])
+
+    def test_the_stock_files_are_as_on_stock(self):
+        commands = ("grep -r . /sys/devices/system/cpu/vulnerabilities | sort",
+                    "grep Specul /proc/self/status")
+        stock = guest(*commands, kernel="stock")
+        ours = guest(*commands, flags="ht_protect=on")
+        self.assertEqual(ours[0], stock[0])
+        self.assertTrue(re.search("mds:.*SMT vulnerable", ours[0]))
+        self.assertEqual(ours[1], stock[1] + "SpeculationIBPBMode:\tnone\n")
+
+    def test_compare_reads_format_1(self):
+        def result(name, barriers, ns):
+            (self.tmp / name).write_text(json.dumps({
+                "format": 1, "cpu": "a CPU", "kernel": "6.12",
+                "platform": "hardware", "emulated": False, "rows": [{
+                    "feature": "ibpb", "name": "one side protect",
+                    "operation": "pipe round trip", "result": "pass",
+                    "skip_reason": "", "instructions": None, "median_ns": ns,
+                    "q1_ns": ns, "q3_ns": ns,
+                    "events": {"barriers": barriers}}]}))
+            return self.tmp / name
+        text = self.run_("scripts/compare", result("a.json", 2, 8000),
+                         result("b.json", 1, 4000))
+        self.assertRegex(text, r"one side protect +2\.00 +1\.00\n")
+        self.assertRegex(text, r"a +#{40} +8\.00\n +b +#{20} +4\.00\n")
+        (self.tmp / "c.json").write_text('{"format": 9}')
+        self.run_("scripts/compare", self.tmp / "c.json", status=1,
+                  says="format 9")

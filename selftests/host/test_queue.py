@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make check, apply and revert on a user's tree."""
+import itertools
+import json
+import os
+import shutil
+import sys
+
+from support import GIT, ROOT, Case, series, small_tree, snapshot
+
+# Runs scripts/queue, and sends it a signal at its fifth write to the tree.
+SIGNAL_HALFWAY = """
+import os, runpy, sys
+sys.path.insert(0, "scripts")
+from lab import host
+real, calls, number = host.replace, [], int(sys.argv.pop())
+def replace(path, *args):
+    calls.extend([path] * ("a tree" in str(path)))
+    if len(calls) == 5:
+        os.kill(os.getpid(), number)
+    real(path, *args)
+host.replace = replace
+runpy.run_path("scripts/queue")
+"""
+
+
+class Queue(Case):
+    def setUp(self):
+        super().setUp()
+        self.tree = small_tree(self.tmp / "a tree's $(name) `x`")
+        self.kdir = f"KDIR={self.tree}"
+        self.stock = snapshot(self.tree)
+
+    def refuses(self, *argv, says):
+        before = snapshot(self.tree)
+        self.make(*argv, status=2, says=says)
+        self.assertEqual(snapshot(self.tree), before)
+
+    def edit(self, name, old, new):
+        path = self.tree / name
+        self.assertIn(old, path.read_text())
+        path.write_text(path.read_text().replace(old, new, 1))
+
+    def test_check_changes_nothing(self):
+        self.make("check", self.kdir, says="would apply cleanly: ibpb pti")
+        self.assertEqual(snapshot(self.tree), self.stock)
+
+    def test_revert_undoes_apply(self):
+        self.make("apply", self.kdir)
+        self.assertIn("PR_SPEC_IBPB_MODE",
+                      (self.tree / "include/uapi/linux/prctl.h").read_text())
+        self.make("revert", self.kdir)
+        self.assertEqual(snapshot(self.tree), self.stock)
+
+    def test_every_subset_of_features_applies(self):
+        patches = series.load()
+        names = series.features(patches)
+        for size in range(1, len(names)):
+            for subset in itertools.combinations(names, size):
+                chosen = series.select(patches, " ".join(subset))
+                self.assertTrue(series.result(self.tree, chosen))
+
+    def test_features_come_and_go_in_any_order(self):
+        self.make("apply", self.kdir, "FEATURES=bse, pti")
+        self.refuses("revert", self.kdir, "FEATURES=ibpb", says="not applied")
+        self.make("apply", self.kdir, "FEATURES=ibpb")
+        self.make("revert", self.kdir, "FEATURES=pti", says="reverted: pti")
+        self.make("revert", self.kdir, says="reverted: bse ibpb")
+        self.assertEqual(snapshot(self.tree), self.stock)
+
+    def test_local_edits_survive(self):
+        self.edit("kernel/fork.c", "/*", "/* before */\n" * 40 + "/*")
+        (self.tree / "fs/exec.c").chmod(0o600)
+        self.make("apply", self.kdir)
+        self.edit("kernel/fork.c", "/* before */", "/* after */\n\n")
+        self.make("revert", self.kdir)
+        text = (self.tree / "kernel/fork.c").read_bytes()
+        self.assertIn(b"/* after */", text)
+        self.assertTrue(text.endswith(self.stock["kernel/fork.c"][1][100:]))
+        self.assertEqual((self.tree / "fs/exec.c").stat().st_mode, 0o100600)
+
+    def test_a_conflict_names_the_patch_and_the_file(self):
+        # In the outermost line of context, which fuzz would ignore.
+        self.edit("kernel/fork.c", "before holding sighand lock", "earlier")
+        self.refuses("apply", self.kdir, says="conflict in ibpb/0002")
+        self.refuses("check", self.kdir, says="kernel/fork.c: Hunk")
+
+    def test_a_missing_file(self):
+        (self.tree / "kernel/cred.c").unlink()
+        self.refuses("apply", self.kdir, says="kernel/cred.c: no such file")
+
+    def test_revert_keeps_an_edit_to_a_new_file(self):
+        self.make("apply", self.kdir)
+        with (self.tree / "include/linux/spec_ibpb.h").open("a") as file:
+            file.write("/* mine */\n")
+        self.refuses("revert", self.kdir, says="include/linux/spec_ibpb.h")
+
+    def test_wrong_trees_and_features(self):
+        self.refuses("apply", says="KDIR=path")
+        self.refuses("apply", "KDIR=/no/such", says="no such folder")
+        self.refuses("apply", f"KDIR={self.tmp}", says="not the top of")
+        self.refuses("apply", self.kdir, "FEATURES=ibpb ibbp",
+                     says="unknown feature 'ibbp'")
+        self.refuses("revert", self.kdir, says="nothing to revert")
+        self.edit("Makefile", "PATCHLEVEL = 12", "PATCHLEVEL = 1")
+        self.refuses("apply", self.kdir, says="is Linux 6.1, but")
+
+    def test_a_second_apply(self):
+        self.make("apply", self.kdir, "FEATURES=pti")
+        self.refuses("apply", self.kdir, says="already applied: pti")
+        shutil.rmtree(self.tree / ".spectune")
+        self.refuses("apply", self.kdir, says="already applied, by git am")
+
+    def test_ways_to_name_a_tree(self):
+        (self.tmp / "link").symlink_to(self.tree)
+        for kdir in ("~/link", f"{self.tmp}/link/",
+                     os.path.relpath(self.tree, ROOT)):
+            self.make("check", f"KDIR={kdir}", env={"HOME": str(self.tmp)})
+
+    def signal_halfway(self, number, status):
+        self.run_(sys.executable, "-c", SIGNAL_HALFWAY, "apply", self.tree,
+                  str(number), status=status)
+
+    def test_ctrl_c_halfway(self):
+        self.signal_halfway(2, 130)
+        self.assertEqual(snapshot(self.tree), self.stock)
+
+    def test_a_kill_halfway_is_undone_next_time(self):
+        self.signal_halfway(9, -9)
+        self.assertNotEqual(snapshot(self.tree), self.stock)
+        self.refuses("check", self.kdir, says="killed halfway")
+        self.make("revert", self.kdir, status=2, says="undoing")
+        self.assertEqual(snapshot(self.tree), self.stock)
+
+    def test_format_1_reverts_whatever_the_series_has_become(self):
+        text = ("diff --git a/old b/old\nnew file mode 100644\n"
+                "--- /dev/null\n+++ b/old\n@@ -0,0 +1 @@\n+text\n")
+        (self.tree / "old").write_text("text\n")
+        (self.tree / ".spectune").mkdir()
+        record = {"format": 2, "patches": [{"name": "gone/1", "text": text}]}
+        (self.tree / ".spectune/applied").write_text(json.dumps(record))
+        self.refuses("revert", self.kdir, says="has format 2")
+        record["format"] = 1
+        (self.tree / ".spectune/applied").write_text(json.dumps(record))
+        self.make("revert", self.kdir, says="reverted: gone")
+        self.assertEqual(snapshot(self.tree), self.stock)
+
+    def test_git_am_and_quilt_give_the_same_tree(self):
+        by_git = small_tree(self.tmp / "git")
+        for args in (["init"], ["add", "-f", "."], ["commit", "-m", "stock"],
+                     ["am", *(series.FOLDER / p.name for p in series.load())]):
+            self.run_(*GIT, *args, cwd=by_git)
+        by_quilt = small_tree(self.tmp / "quilt")
+        self.run_("quilt", "--quiltrc", "-", "push", "-a", "--fuzz=0",
+                  cwd=by_quilt, env={"QUILT_PATCHES": str(series.FOLDER)})
+        self.make("apply", self.kdir)
+
+        def content(tree):
+            files = snapshot(tree, (".git", ".pc", ".spectune"))
+            return {name: data for name, (_, data) in files.items()}
+        self.assertTrue(content(by_git) == content(self.tree))
+        self.assertTrue(content(by_quilt) == content(self.tree))

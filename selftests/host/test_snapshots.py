@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Register snapshots from outside, while the in-guest probes run."""
+import dataclasses
+import sys
+
+from support import Case, source
+from lab import runner, scenarios, snapshots
+
+CASES = ("system_call", "fault", "irq_on_an_idle_cpu", "irq_in_user_mode",
+         "kernel_thread", "kvm_exit", "kvm_exit_beside_a_guest")
+
+
+class Snapshots(Case):
+    def watch(self, *tests):
+        run = runner.Run(dataclasses.replace(
+            scenarios.find("ht-probes"), name="snapshots", flags="nokaslr",
+            skips=(), tests=tests), echo=False)
+        run.prepare()
+        run.argv += ["-qmp", f"unix:{self.tmp}/qmp,server=on,wait=off"]
+        watcher = snapshots.Watcher(
+            source.stock().with_name("x86_64-patched") / "System.map",
+            self.tmp / "qmp")
+        watcher.start()
+        verdict = run.execute()
+        watcher.join(10)
+        self.assertEqual(verdict.status, 0, run.explain(verdict))
+        print(f"{watcher.snapshots} snapshots, {watcher.untrusted} with "
+              f"untrusted code running, {watcher.violations.total()} "
+              "violations", file=sys.stdout)
+        return watcher
+
+    def test_no_kernel_code_beside_untrusted_code(self):
+        watcher = self.watch(*(
+            f"PROBES=10000 ht_probe_test -r probe.{case}.sees_nothing"
+            for case in CASES))
+        self.assertEqual(dict(watcher.violations), {})
+        self.assertGreater(watcher.untrusted, 500)
+
+    def test_it_fires_with_protection_off(self):
+        watcher = self.watch(*["ht_probe_test -t fires_when_off"] * 2)
+        self.assertGreater(watcher.violations.total(), 10)

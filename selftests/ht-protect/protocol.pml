@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * kernel/sched/ht_protect.c for two threads. Each atomic block that touches
+ * the word is one cmpxchg there. IPIs take any time. -DBREAK=NAME selects a
+ * broken variant. NMIs, machine checks, switching modes and fairness are not
+ * modelled, and an offline CPU is an idle one.
+ */
+#define NO_ACK		1
+#define LATE_CLAIM	2
+#define SPLIT_COMMIT	3
+#define NO_KICK		4
+#define IRQS_OFF	5
+#define NO_VERW		6
+#define NO_DIRTY	7
+#define SHARED_DIRTY	8
+
+#define peer (1 - id)
+#define interrupted (latched[id] || called[id])
+
+mtype = { SAFE, KERNEL, UNTRUSTED };
+
+/* The core's word. */
+mtype state[2] = KERNEL;
+bit dirty[2];
+
+/* A kick on its way or arrived, and a cross call whose sender waits. */
+bit sent[2], latched[2], called[2];
+
+/* What really goes on, whatever the word says. */
+bit has_secrets[2], attacks[2], in_guest[2], buffers_full[2], l1d_full;
+
+#define ATTACKED (attacks[0] || attacks[1])
+#define HOLDS (!(ATTACKED && (has_secrets[0] || has_secrets[1])) && \
+	       !(ATTACKED && (buffers_full[0] || buffers_full[1])) && \
+	       !((in_guest[0] || in_guest[1]) && l1d_full))
+
+inline acquire()
+{
+	atomic {
+		evict = state[peer] == UNTRUSTED;
+#if BREAK != LATE_CLAIM
+		state[id] = KERNEL
+#endif
+	}
+	if
+	:: evict ->
+		evict = 0;
+#if BREAK != NO_KICK
+		sent[peer] = 1;
+#endif
+#if BREAK != NO_ACK
+		state[peer] != UNTRUSTED
+#endif
+	:: else
+	fi;
+#if BREAK == LATE_CLAIM
+	state[id] = KERNEL;
+#endif
+	atomic {
+		has_secrets[id] = 1;
+		buffers_full[id] = 1;
+		/* KVM's own flag covers what this thread puts in L1D. */
+		if
+		:: l1d_full = 1; must_flush = 1
+		:: skip
+		fi;
+		assert(HOLDS)
+	}
+}
+
+inline clear_buffers()
+{
+	atomic {
+		has_secrets[id] = 0;
+#if BREAK != NO_VERW
+		buffers_full[id] = 0
+#endif
+	}
+}
+
+/* ht_word_release(), always inside an atomic block. */
+inline release()
+{
+#if BREAK != NO_DIRTY
+	dirty[peer] = dirty[peer] || state[id] == KERNEL;
+#endif
+	state[id] = SAFE
+}
+
+inline commit()
+{
+	state[id] = UNTRUSTED;
+	must_flush = must_flush || dirty[id];
+	dirty[id] = 0;
+#if BREAK == SHARED_DIRTY
+	dirty[peer] = 0
+#endif
+}
+
+/* ht_word_gate() */
+inline try_commit()
+{
+#if BREAK == SPLIT_COMMIT
+	atomic { release() }
+	if
+	:: state[peer] != KERNEL -> atomic { commit() }
+	:: else
+	fi
+#else
+	atomic {
+		release();
+		if
+		:: state[peer] != KERNEL -> commit()
+		:: else
+		fi
+	}
+#endif
+}
+
+inline run_untrusted()
+{
+	if
+	:: skip
+	:: atomic { l1d_full = l1d_full && !must_flush; must_flush = 0 }
+	   guest = 1
+	fi;
+	atomic {
+		buffers_full[id] = 0;
+		attacks[id] = 1;
+		in_guest[id] = guest;
+		guest = 0;
+		assert(HOLDS)
+	}
+	if
+	:: skip
+	:: skip;
+end_running:
+	   interrupted
+	fi;
+	atomic { attacks[id] = 0; in_guest[id] = 0 }
+}
+
+inline gate()
+{
+	clear_buffers();
+	try_commit();
+	do
+	:: state[id] == UNTRUSTED ->
+		if
+		:: run_untrusted()
+		:: skip				/* a flag was set meanwhile */
+		fi;
+		break
+	:: state[id] == SAFE && may_wait ->
+		if
+		:: state[peer] != KERNEL -> try_commit()
+#if BREAK != IRQS_OFF
+		:: interrupted -> break
+#endif
+		fi
+	:: state[id] == SAFE && !may_wait -> break
+	od;
+	acquire()
+}
+
+active [2] proctype thread()
+{
+	byte id = _pid;
+	bit evict, must_flush, guest, may_wait;
+
+	do
+	:: atomic { interrupted -> latched[id] = 0; called[id] = 0 }
+	:: called[peer] = 1;
+	   do
+	   :: !called[peer] -> break
+	   :: atomic { interrupted -> latched[id] = 0; called[id] = 0 }
+	   od
+	:: clear_buffers();
+	   atomic { release() }
+	   if
+	   :: skip
+	   :: skip;
+end_idle:     interrupted
+	   fi;
+	   acquire()
+	:: if
+	   :: may_wait = 1
+	   :: may_wait = 0			/* KVM's fastpath */
+	   fi;
+	   gate()
+	od
+}
+
+active proctype interrupt_controller()
+{
+end:	do
+	:: atomic { sent[0] -> sent[0] = 0; latched[0] = 1 }
+	:: atomic { sent[1] -> sent[1] = 0; latched[1] = 1 }
+	od
+}
