@@ -8,7 +8,7 @@ $(foreach name,$(SETTINGS),$(eval override $(name) := $$(value $(name))))
 export $(SETTINGS)
 MAKEOVERRIDES :=
 
-.PHONY: help run bench test mutants stress setup check apply revert config \
+.PHONY: help run bench test mutants matrix stress setup check apply revert config \
 	module selftests install uninstall edit refresh
 
 help:
@@ -17,9 +17,10 @@ help:
 ## Try it, in an emulator:
 ##   make run [ARCH=arm64]           set up, patch, build, boot, print the benchmark
 ##   make test [ONLY=pattern]        lint, KUnit and every scenario
-##   make bench [ARCH=arm64]         every feature's benchmark, each where it shows
+##   make bench [ARCH=arm64]         every benchmark: stock, switched off and on
 ##   make mutants [ONLY=pattern]     break the kernel, and see the tests notice
 ##   make stress [MINUTES=10]        all x86 features at once, under lockdep
+##   make matrix [ONLY=pattern]      compile the touched files in other configurations
 ##   make setup                      only install what these need
 run:
 	@scripts/setup build "$$ARCH"
@@ -38,6 +39,10 @@ bench:
 
 mutants: setup
 	@scripts/mutants -- "$$ONLY"
+
+matrix:
+	@scripts/setup build x86_64 arm64 matrix
+	@scripts/matrix -- "$$ONLY"
 
 stress:
 	@scripts/setup build x86_64

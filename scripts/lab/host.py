@@ -195,7 +195,8 @@ def stop(child: "subprocess.Popen[bytes]") -> None:
                 child.wait(5)
 
 
-def step(title: str, argv: Argv, env: Optional[dict[str, str]] = None) -> str:
+def step(title: str, argv: Argv, env: Optional[dict[str, str]] = None,
+         check: bool = True) -> str:
     """Run a long command into a log, with progress. Return the log."""
     need(str(argv[0]))
     name = "".join(c if c.isalnum() else "-" for c in title)
@@ -215,7 +216,7 @@ def step(title: str, argv: Argv, env: Optional[dict[str, str]] = None) -> str:
     finally:
         stop(child)
     text = log.read_text(errors="replace")
-    if child.returncode:
+    if check and child.returncode:
         tail = "\n".join(text.splitlines()[-30:])
         raise Error(f"{title} failed:\n{tail}\nlog: {log}")
     return text

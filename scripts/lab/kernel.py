@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Build the test kernels. Callers hold the cache's lock."""
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,7 @@ class Kernel:
     def image(self) -> Path:
         return self.obj / "arch" / self.arch.kernel / "boot" / self.arch.image
 
-    def make(self, title: str, *args: str) -> str:
+    def make(self, title: str, *args: str, check: bool = True) -> str:
         ccache = "ccache " if shutil.which("ccache") else ""
         return host.step(
             title,
@@ -40,7 +41,8 @@ class Kernel:
              f"CC={ccache}{self.arch.cross}gcc", *args],
             # Depend mode spares a cold build a preprocessor run per file.
             {"CCACHE_DIR": str(host.cache() / "ccache"), "CCACHE_DEPEND": "1",
-             "KBUILD_BUILD_USER": "spectune", "KBUILD_BUILD_HOST": "lab"})
+             "KBUILD_BUILD_USER": "spectune", "KBUILD_BUILD_HOST": "lab"},
+            check)
 
 
 def options(arch: kconfig.Arch, flavour: str) -> kconfig.Options:
@@ -89,7 +91,12 @@ def build(arch: kconfig.Arch, flavour: str,
         if host.read(configured) != kernel.key.encode():
             configure(kernel, wanted)
             host.replace(configured, kernel.key.encode())
-        kernel.make(f"building the {kernel.obj.name} kernel",
-                    arch.image, "modules")
+        log = kernel.make(f"building the {kernel.obj.name} kernel",
+                          arch.image, "modules")
+        complaints = re.findall(r".*warning: objtool.*", log)
+        if flavour == "debug" and complaints:
+            # Or the next build would not link again, and would pass.
+            (kernel.obj / "vmlinux.o").unlink()
+            raise host.Error("\n".join(complaints))
         host.replace(stamp, key)
     return kernel

@@ -42,7 +42,8 @@ MACHINES = {
     # Against Retbleed this model would get IBRS, which hides STIBP.
     "intel": Machine("qemu", "x86_64", INTEL, threads=2, flags="retbleed=off"),
     "no-ibpb": Machine("qemu", "x86_64", "qemu64"),
-    "unaffected": Machine("qemu", "x86_64", INTEL + ",model=28"),
+    "unaffected": Machine("qemu", "x86_64",
+                          INTEL + ",vendor=CentaurHauls,family=7,model=11"),
     "kvm": Machine("qemu", "x86_64", "host", cores=2, kvm=True),
     "max": Machine("qemu", "x86_64", "max", threads=2),
     "intel-parallel": Machine("qemu-parallel", "x86_64", INTEL, threads=2,

@@ -47,6 +47,9 @@ void fill_in_child(struct row *row, void (*fill)(struct row *row, const void *ar
 typedef void operation_fn(void);
 /* Count, then close @counter: probes would distort the time. */
 void count_events(struct row *row, int event, struct counter *counter, operation_fn *operation);
+void count_instructions(struct row *row, operation_fn *operation);
+void measure_time(struct row *row, operation_fn *operation);
+/* Both of those. */
 void measure_cost(struct row *row, operation_fn *operation);
 /* Fill in the row's times from as many as there are samples. */
 void summarise(struct row *row, double *ns);

@@ -125,16 +125,27 @@ void summarise(struct row *row, double *ns)
 	row->q3_ns = ns[samples - 1 - samples / 4];
 }
 
-void measure_cost(struct row *row, operation_fn *operation)
+void count_instructions(struct row *row, operation_fn *operation)
+{
+	repeat(operation, WARM_UP);
+	row->instructions = instructions(operation);
+}
+
+void measure_time(struct row *row, operation_fn *operation)
 {
 	double ns[samples];
 	long batch = 4;
 
 	repeat(operation, WARM_UP);
-	row->instructions = instructions(operation);
 	while (repeat(operation, batch) < SAMPLE_NS / 2)
 		batch *= 2;
 	for (int i = 0; i < samples; i++)
 		ns[i] = (double)repeat(operation, batch) / batch;
 	summarise(row, ns);
+}
+
+void measure_cost(struct row *row, operation_fn *operation)
+{
+	count_instructions(row, operation);
+	measure_time(row, operation);
 }

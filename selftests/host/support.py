@@ -64,5 +64,5 @@ class Case(unittest.TestCase):
     def checkout(self, name):
         """A copy of the project that a test may change."""
         return Path(shutil.copytree(
-            ROOT, self.tmp / name,
-            ignore=shutil.ignore_patterns(".git", "build", "__pycache__")))
+            ROOT, self.tmp / name, ignore=lambda folder, _:
+            (".git", "build") if Path(folder) == ROOT else ("__pycache__",)))

@@ -6,15 +6,17 @@ import sys
 from support import Case, source
 from lab import runner, scenarios, snapshots
 
+# All but kvm_fastpath, which attaches a tracer inside KVM's window.
 CASES = ("system_call", "fault", "irq_on_an_idle_cpu", "irq_in_user_mode",
-         "kernel_thread", "kvm_exit", "kvm_exit_beside_a_guest")
+         "irq_at_the_gate", "softirq", "kernel_thread", "kvm_exit",
+         "kvm_exit_beside_a_guest", "kvm_guest_beside_an_irq")
 
 
 class Snapshots(Case):
-    def watch(self, *tests):
+    def watch(self, *tests, machine="svm-parallel"):
         run = runner.Run(dataclasses.replace(
             scenarios.find("ht-probes"), name="snapshots", flags="nokaslr",
-            skips=(), tests=tests), echo=False)
+            machine=machine, skips=(), tests=tests), echo=False)
         run.prepare()
         run.argv += ["-qmp", f"unix:{self.tmp}/qmp,server=on,wait=off"]
         watcher = snapshots.Watcher(
@@ -35,6 +37,13 @@ class Snapshots(Case):
             for case in CASES))
         self.assertEqual(dict(watcher.violations), {})
         self.assertGreater(watcher.untrusted, 500)
+
+    def test_nor_when_the_cpus_take_turns(self):
+        watcher = self.watch(*(
+            f"PROBES=3000 ht_probe_test -r probe.{case}.sees_nothing"
+            for case in CASES[:2]), machine="intel")
+        self.assertEqual(dict(watcher.violations), {})
+        self.assertGreater(watcher.untrusted, 20)
 
     def test_it_fires_with_protection_off(self):
         watcher = self.watch(*["ht_probe_test -t fires_when_off"] * 2)

@@ -82,9 +82,12 @@ void stop(pid_t child)
 
 void count_in_user_mode(void *counter)
 {
-	/* PAUSE lets an emulator that runs one CPU at a time move on. */
-	asm volatile("mov %1, %%ebp\n"
-		     "1: .rept 16; incl (%0); .endr; pause; jmp 1b"
+	/*
+	 * QEMU takes interrupts only between blocks, so a slow block makes the kick
+	 * late. PAUSE lets an emulator that runs one CPU at a time move on.
+	 */
+	asm volatile("mov %1, %%ebp; fld1\n"
+		     "1: .rept 100; incl (%0); fsin; fcos; .endr; pause; jmp 1b"
 		     : : "D" (counter), "i" (UNTRUSTED_MARK) : "memory");
 }
 

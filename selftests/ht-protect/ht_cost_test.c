@@ -85,10 +85,10 @@ TEST_F(ht, one_ipi_for_each_stay_of_an_untrusted_sibling)
 	start_sibling(count_in_user_mode);
 	cost = cost_of_calls(true);
 	TH_LOG("%ld IPIs, %ld kicks, %ld ticks", cost.ipis, cost.kicks, cost.ticks);
-	EXPECT_LE(CALLS - cost.ticks, cost.ipis);
+	EXPECT_LE(CALLS - NOISE, cost.ipis);
 	EXPECT_GE(CALLS + cost.ticks + NOISE, cost.ipis);
 	/* The module also counts the kicks that the sibling's ticks send here. */
-	EXPECT_LE(CALLS - cost.ticks, cost.kicks);
+	EXPECT_LE(CALLS - NOISE, cost.kicks);
 	EXPECT_LT(0, atol(tuned("ht-protect/stats/waits")));
 	EXPECT_LT(0, atol(tuned("ht-protect/stats/longest_wait_ns")));
 }

@@ -91,13 +91,13 @@ static void fill(struct row *row, const void *arg)
 		err(1, "%s", pair->name);
 	partner = start_partner(pair);
 
-	if (count_barriers(&barriers, last_cpu(0))) {
-		/* Keep other tasks, and their barriers, out of the count. */
-		schedule_both(partner, SCHED_FIFO);
+	/* Keep other tasks, and the fair scheduler's varying paths, out of the counts. */
+	schedule_both(partner, SCHED_FIFO);
+	if (count_barriers(&barriers, last_cpu(0)))
 		count_events(row, 0, &barriers, round_trip);
-		schedule_both(partner, SCHED_OTHER);
-	}
-	measure_cost(row, round_trip);
+	count_instructions(row, round_trip);
+	schedule_both(partner, SCHED_OTHER);
+	measure_time(row, round_trip);
 	close(there[1]);
 	reap(partner);
 }
