@@ -45,11 +45,11 @@ matrix:
 	@scripts/matrix -- "$$ONLY"
 
 stress:
-	@scripts/setup build x86_64
+	@scripts/setup build x86_64 ia32
 	@scripts/stress "$${MINUTES:-10}"
 
 setup:
-	@scripts/setup build x86_64 arm64 test
+	@scripts/setup build x86_64 ia32 arm64 test
 
 ##
 ## Your own Linux 6.12 tree:
@@ -71,14 +71,15 @@ module selftests:
 ##   make install|uninstall [PREFIX=/usr/local] [DESTDIR=]
 CFLAGS ?= -O2 -Wall
 
-build/spectune: $(wildcard scripts/spectune/*.[ch]) include/spectune.h VERSION
-	@mkdir -p build
+# Built outside the checkout, so that sudo leaves nothing of root's in it.
+install:
+	@program=$$(mktemp) && trap 'rm -f "$$program"' EXIT && \
 	$(CC) -D_GNU_SOURCE -DVERSION='"$(file < VERSION)"' -Iinclude $(CPPFLAGS) \
-		$(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
+		$(CFLAGS) $(LDFLAGS) -o "$$program" scripts/spectune/*.c && \
+	scripts/install install "$$program"
 
-install: build/spectune
-install uninstall:
-	@scripts/install $@
+uninstall:
+	@scripts/install uninstall
 
 ##
 ## Change the patches:

@@ -8,7 +8,8 @@
 OUTPUT ?= ../build/selftests
 ARCH ?= x86_64
 CC := $(CROSS_COMPILE)gcc
-CC32 ?= i686-linux-gnu-gcc
+# Without it, the 32-bit programs are left out.
+CC32 ?= $(shell command -v i686-linux-gnu-gcc)
 KSELFTEST := $(KDIR)/tools/testing/selftests
 
 FOLDERS_x86_64 := ibpb pti sigreturn ht-protect upstream
@@ -37,6 +38,10 @@ else
 PROGRAMS += firmware.elf
 endif
 PROGRAMS += $(notdir $(MAINS:.c=) $(SCRIPTS))
+
+ifeq ($(CC32),)
+PROGRAMS := $(filter-out %32,$(PROGRAMS))
+endif
 
 .DEFAULT_GOAL := all
 all: $(addprefix $(OUTPUT)/,$(PROGRAMS))

@@ -12,10 +12,9 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def mirror() -> str:
-    lines = host.output(["apt-get", "indextargets", "--format",
-                         "$(LABEL) $(REPO_URI)"]).splitlines()
-    for label, _, uri in (line.partition(" ") for line in lines):
-        if label == "Debian":
+    for uri in host.output(["apt-get", "indextargets", "--format",
+                            "$(REPO_URI)", "Label: Debian"]).split():
+        if not uri.startswith("cdrom:"):
             return uri
     raise host.Error("apt knows no Debian mirror; run `apt-get update`")
 

@@ -50,17 +50,18 @@ def modules(kernel: Kernel) -> list[Path]:
 
 
 def busybox(kernel: Kernel) -> Path:
-    if kernel.arch.cross:
+    """Never installed: that would replace the one in the host's initramfs."""
+    if shutil.which("apt-get"):
         return debian.unpacked("bookworm", kernel.arch.debian,
                                "busybox-static") / "bin/busybox"
-    path = shutil.which("busybox")
+    path = None if kernel.arch.cross else shutil.which("busybox")
     if not path or "INTERP" in host.output(["readelf", "-l", path]):
-        raise host.MissingTool("a static busybox")
+        raise host.MissingTool(f"a static busybox for {kernel.arch.name}")
     return Path(path)
 
 
 def user_files(paths: Iterable[str]) -> list[Path]:
-    files = [Path(path).expanduser().absolute() for path in paths]
+    files = [host.user_path(path).absolute() for path in paths]
     names = [file.name for file in files]
     for file in files:
         if not file.exists():

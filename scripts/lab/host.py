@@ -65,7 +65,7 @@ def need(*tools: str) -> None:
 
 
 def matching(named: dict[str, Item], patterns: str) -> dict[str, Item]:
-    """The items whose names match one of the patterns; all if none is given."""
+    """The items whose names match a pattern; all, if none is given."""
     words = patterns.replace(",", " ").split() or ["*"]
     for word in words:
         if not fnmatch.filter(named, word):
@@ -75,10 +75,15 @@ def matching(named: dict[str, Item], patterns: str) -> dict[str, Item]:
             if any(fnmatch.fnmatchcase(name, word) for word in words)}
 
 
+def user_path(text: Union[str, Path]) -> Path:
+    """Not every shell expands the ~ in NAME=~/path."""
+    return Path(os.path.expanduser(text))
+
+
 def cache() -> Path:
     base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     text = os.environ.get("SPECTUNE_CACHE") or f"{base}/spectune"
-    path = Path(text).expanduser().resolve()
+    path = user_path(text).resolve()
     if any(c.isspace() or c in ":$#%'\"" for c in str(path)):
         raise Error(f"Kbuild cannot work in {str(path)!r}: set "
                     "SPECTUNE_CACHE to a path without spaces or punctuation")
@@ -122,10 +127,15 @@ def filling(folder: Path) -> Iterator[Path]:
 
 def replace(path: Path, data: bytes, mode: int = 0o644) -> None:
     """Write a file atomically, and never through a hard link."""
+    missing = [folder for folder in path.parents if not folder.exists()]
+    owner = (path if path.exists() else path.parents[len(missing)]).stat()
     path.parent.mkdir(parents=True, exist_ok=True)
     new = path.with_name(f".{path.name}.spectune-new")
     try:
         new.write_bytes(data)
+        # Under sudo, leave the user's tree the user's.
+        for made in (new, *missing) if os.geteuid() == 0 else ():
+            os.chown(made, owner.st_uid, owner.st_gid)
         new.chmod(mode)
         new.rename(path)
     finally:

@@ -32,6 +32,8 @@ def excused(finding: str) -> bool:
     lines = Path(match[1]).read_text().splitlines()[:int(match[2])]
     if match[3] == "LONG_LINE":
         return bool(re.search(r'(return|=) "[^"]*";$', lines[-1]))
+    if match[3] == "EXPORT_SYMBOL":
+        return "(__tracepoint_" in lines[-1]    # defined by a macro
     patched = [line for line in lines if line.startswith("+++ ")]
     return (match[3].endswith("SPACING") and bool(patched)
             and patched[-1].endswith(("/calling.h", "/assembler.h")))

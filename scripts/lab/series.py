@@ -39,7 +39,9 @@ class Conflict(host.Error):
                 path = line.removeprefix("patching file ")
             elif "FAILED at" in line:
                 lines.append(f"{path}: {line}")
-            elif "already exists" in line or "not deleting" in line.lower():
+            elif match := re.search(r"would create the file (\S+),", line):
+                lines.append(f"{match[1]}: already exists")
+            elif "not deleting" in line.lower():
                 lines.append(line)
             elif line.startswith("|--- a/"):
                 lines.append(f"{line[7:]}: no such file")
@@ -87,3 +89,11 @@ def result(tree: Path, patches: Sequence[Patch],
                 report = (done.stdout + done.stderr).decode(errors="replace")
                 raise Conflict(patch, report)
         return {path: host.read(stage / path) for path in paths}
+
+
+def fits(tree: Path, patches: Sequence[Patch], reverse: bool = False) -> bool:
+    try:
+        result(tree, patches, reverse)
+    except Conflict:
+        return False
+    return True

@@ -11,7 +11,7 @@ TARBALL = f"/usr/src/linux-source-{series.VERSION}.tar.xz"
 
 def stock() -> Path:
     """The unpatched source. Nothing writes to it."""
-    tarball = Path(os.environ.get("SPECTUNE_SOURCE") or TARBALL).expanduser()
+    tarball = host.user_path(os.environ.get("SPECTUNE_SOURCE") or TARBALL)
     if not tarball.is_file():
         raise host.Error(f"{tarball}: no such file; `make setup` installs "
                          "Debian's, or name a tarball in SPECTUNE_SOURCE")

@@ -13,9 +13,10 @@ import os
 import re
 import signal
 from pathlib import Path
-from typing import Any, Optional, Sequence
+from typing import Any, Callable, Optional, Sequence
 
 from . import host, series
+from .host import Item
 
 FORMAT = 1
 RECORD = ".spectune/applied"
@@ -26,7 +27,7 @@ def find(text: str) -> Path:
     """The Linux tree that a user named, if the series is for its version."""
     if not text:
         raise host.Error("name your kernel tree: KDIR=path")
-    path = Path(os.path.expanduser(text)).resolve()
+    path = host.user_path(text).resolve()
     if not path.is_dir():
         raise host.Error(f"{text}: no such folder")
     makefile = (host.read(path / "Makefile") or b"").decode(errors="replace")
@@ -43,22 +44,29 @@ def _pack(key: str, content: object) -> bytes:
     return json.dumps({"format": FORMAT, key: content}, indent=1).encode()
 
 
-def _unpack(path: Path, key: str) -> Any:
+def _unpack(path: Path, key: str, convert: Callable[[Any], Item]) -> Item:
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] != FORMAT:
             raise host.Error(f"{path} has format {stored['format']}: use the "
                              "spectune release that wrote it, or a later one")
-        return stored[key]
-    except (ValueError, KeyError, TypeError) as error:
+        return convert(stored[key])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise host.Error(f"{path} is damaged: {error!r}") from None
 
 
 def applied(tree: Path) -> list[series.Patch]:
     if not (tree / RECORD).exists():
         return []
-    return [series.Patch(entry["name"], entry["text"].encode())
-            for entry in _unpack(tree / RECORD, "patches")]
+    patches = _unpack(tree / RECORD, "patches", lambda entries: [
+        series.Patch(entry["name"], entry["text"].encode())
+        for entry in entries])
+    # `git reset --hard` and `git clean` take the patches out, but not this.
+    return [] if series.fits(tree, patches) else patches
+
+
+def _content_id(data: Optional[bytes]) -> Optional[str]:
+    return None if data is None else host.digest(data)
 
 
 def _put(tree: Path, name: str, data: Optional[bytes],
@@ -79,11 +87,16 @@ def unfinished(tree: Path) -> bool:
 
 
 def roll_back(tree: Path) -> None:
-    for name, old in _unpack(tree / UNDO, "files").items():
-        if old:
-            _put(tree, name, base64.b64decode(old["data"]), old["mode"])
-        else:
-            _put(tree, name, None)
+    files = _unpack(tree / UNDO, "files", lambda entries: [
+        (name, None if e["data"] is None else base64.b64decode(e["data"]),
+         e["mode"], e["new"]) for name, e in entries.items()])
+    for name, old, _, new in files:
+        if _content_id(host.read(tree / name)) not in (_content_id(old), new):
+            raise host.Error(f"{name} was edited after a change to this tree "
+                             "was killed halfway; set that edit aside, and "
+                             "try again")
+    for name, old, mode, _ in files:
+        _put(tree, name, old, mode)
     _put(tree, UNDO, None)
 
 
@@ -93,11 +106,12 @@ def change(tree: Path, files: series.Files,
     entries = [{"name": p.name, "text": p.text.decode()} for p in patches]
     files = {**files, RECORD: _pack("patches", entries) if patches else None}
     undo: dict[str, object] = {}
-    for name in files:
-        data = host.read(tree / name)
-        undo[name] = None if data is None else {
-            "data": base64.b64encode(data).decode(),
-            "mode": (tree / name).stat().st_mode}
+    for name, new in files.items():
+        old = host.read(tree / name)
+        undo[name] = {
+            "data": None if old is None else base64.b64encode(old).decode(),
+            "mode": None if old is None else (tree / name).stat().st_mode,
+            "new": _content_id(new)}
 
     # Signals wait, so that none can cut the roll-back short. They stay
     # blocked once the change is complete: it is too late to interrupt it.

@@ -51,7 +51,7 @@ bool module_loaded(void)
 void need_module(void)
 {
 	if (!module_loaded())
-		errx(1, "the spectune module is not loaded; run 'modprobe spectune' as root");
+		errx(1, "the module is not loaded; as root, run 'modprobe spectune' (DKMS) or 'insmod spectune.ko' (make module)");
 }
 
 bool ibpb_always_on(void)

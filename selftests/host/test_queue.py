@@ -132,6 +132,25 @@ class Queue(Case):
         self.make("revert", self.kdir, status=2, says="undoing")
         self.assertEqual(snapshot(self.tree), self.stock)
 
+    def test_an_edit_after_a_kill_is_not_overwritten(self):
+        self.signal_halfway(9, -9)
+        self.edit("kernel/fork.c", "/*", "/* mine */ /*")
+        self.refuses("apply", self.kdir, says="kernel/fork.c was edited")
+
+    def test_a_tree_that_git_has_reset(self):
+        for args in (["init"], ["add", "-f", "."], ["commit", "-m", "stock"]):
+            self.run_(*GIT, *args, cwd=self.tree)
+        self.make("apply", self.kdir)
+        self.run_(*GIT, "reset", "--hard", cwd=self.tree)
+        self.run_(*GIT, "clean", "-fdx", "-e", ".spectune", cwd=self.tree)
+        self.make("apply", self.kdir)
+
+    def test_a_damaged_record(self):
+        (self.tree / ".spectune").mkdir()
+        (self.tree / ".spectune/applied").write_text(
+            '{"format": 1, "patches": [{}]}')
+        self.refuses("revert", self.kdir, says="applied is damaged")
+
     def test_format_1_reverts_whatever_the_series_has_become(self):
         text = ("diff --git a/old b/old\nnew file mode 100644\n"
                 "--- /dev/null\n+++ b/old\n@@ -0,0 +1 @@\n+text\n")
