@@ -45,7 +45,8 @@ static void count_wait(void *unused, u64 ns, bool timeout)
 {
 	this_cpu_inc(counts.value[WAITS]);
 	this_cpu_add(counts.value[WAIT_NS], ns);
-	this_cpu_add(counts.value[TIMEOUTS], timeout);
+	if (timeout)
+		this_cpu_inc(counts.value[TIMEOUTS]);
 	if (ns > this_cpu_read(counts.value[LONGEST_WAIT_NS]))
 		this_cpu_write(counts.value[LONGEST_WAIT_NS], ns);
 }
