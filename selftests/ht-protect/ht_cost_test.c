@@ -211,8 +211,6 @@ TEST_F(ht, buffers_are_cleared_before_each_release)
 	if (!strstr(slurp(VULNERABILITIES "mds"), "Clear CPU buffers"))
 		SKIP(return, "this CPU has no buffers to clear");
 	text = read_text("__ht_protect_gate", NULL);
-	if (kernel_symbol("ht_clear_buffers"))
-		text = read_text("ht_clear_buffers", NULL);
 	for (uint64_t at = 0; (at = find_code(&text, at, "\x0f\x00\x2d", 3)); )
 		count_breakpoint(&verw, cpu, at);
 
