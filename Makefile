@@ -9,7 +9,7 @@ export $(SETTINGS)
 MAKEOVERRIDES :=
 
 .PHONY: help run bench test mutants matrix stress setup check apply revert config \
-	module selftests install uninstall edit refresh
+	module selftests bundle install uninstall edit refresh dist
 
 help:
 	@sed -n 's/^## \{0,1\}//p' Makefile
@@ -20,7 +20,7 @@ help:
 ##   make bench [ARCH=arm64]         every benchmark: stock, switched off and on
 ##   make mutants [ONLY=pattern]     break the kernel, and see the tests notice
 ##   make stress [MINUTES=10]        all x86 features at once, under lockdep
-##   make matrix [ONLY=pattern]      compile the touched files in other configurations
+##   make matrix [ONLY=pattern]      other configurations and other 6.12 releases
 ##   make setup                      only install what these need
 run:
 	@scripts/setup build "$$ARCH"
@@ -41,12 +41,12 @@ mutants: setup
 	@scripts/mutants -- "$$ONLY"
 
 matrix:
-	@scripts/setup build x86_64 arm64 matrix
+	@scripts/setup build x86_64 ia32 arm64 matrix
 	@scripts/matrix -- "$$ONLY"
 
 stress:
 	@scripts/setup build x86_64 ia32
-	@scripts/stress "$${MINUTES:-10}"
+	@scripts/stress -- "$${MINUTES:-10}" "$$ONLY"
 
 setup:
 	@scripts/setup build x86_64 ia32 arm64 test
@@ -57,13 +57,14 @@ setup:
 ##   make config KDIR=path [O=dir]   merge Kconfig.snippet into its .config
 ##   make module KDIR=path [O=dir]   build/spectune.ko
 ##   make selftests KDIR=path        static tests and benchmark, under build/
+##   make bundle KDIR=path [O=dir]   those and the modules, to copy to real hardware
 check apply revert:
 	@scripts/queue -- $@ "$$KDIR" "$$FEATURES"
 
 config:
 	@scripts/config -- "$$KDIR" "$$O"
 
-module selftests:
+module selftests bundle:
 	@scripts/build --output="$$O" --arch="$$ARCH" -- $@ "$$KDIR"
 
 ##
@@ -85,9 +86,13 @@ uninstall:
 ## Change the patches:
 ##   make edit                       the series as commits in a git work tree
 ##   make refresh                    write those commits back to patches/
+##   make dist                       a source archive of the last commit
 edit:
 	@scripts/setup build edit
 	@scripts/worktree edit
 
 refresh:
 	@scripts/worktree refresh
+
+dist:
+	@scripts/dist

@@ -2,8 +2,8 @@
 # Static selftests and benchmark. KDIR gives kselftest's headers and the
 # upstream tests; it need not be configured.
 #
-# *_test.c and *_tool.c are programs, *_kmod.c are kernel modules, and bench.c
-# is part of the benchmark. The other C files are shared among the programs.
+# *_test.c and *_tool.c are programs, *_kmod.c are kernel modules, and *bench.c
+# are parts of the benchmark. The other C files are shared among the programs.
 
 OUTPUT ?= ../build/selftests
 ARCH ?= x86_64
@@ -24,7 +24,7 @@ LDFLAGS := -static -s -pthread
 
 object = $(patsubst %,$(OUTPUT)/obj/%.o,$(basename $(1)))
 MAINS := $(call in,*_test.c) $(call in,*_tool.c)
-BENCH := $(wildcard bench/*.c) $(call in,bench.c)
+BENCH := $(wildcard bench/*.c) $(call in,*bench.c)
 SHARED := $(filter-out $(MAINS) $(BENCH) %_kmod.c,$(call in,*.c)) $(call in,*.S)
 SCRIPTS := $(call in,*.sh) $(KSELFTEST)/kselftest/ktap_helpers.sh
 EXAMPLES := ../Documentation/examples

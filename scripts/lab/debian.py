@@ -3,8 +3,10 @@
 
 Nothing is installed and no root is needed: apt runs with a private state.
 """
+import contextlib
 import shutil
 from pathlib import Path
+from typing import Callable, Iterator
 
 from . import host
 
@@ -19,40 +21,62 @@ def mirror() -> str:
     raise host.Error("apt knows no Debian mirror; run `apt-get update`")
 
 
-def unpacked(suite: str, arch: str, *packages: str) -> Path:
-    """A root folder with these packages and what they depend on."""
-    base = host.cache() / "debian"
-    root = base / f"{suite}-{arch}-{host.digest(*packages)}"
-    base.mkdir(exist_ok=True)
-    with host.locked(base):
-        if not root.exists():
-            with host.filling(root) as partial:
-                fetch(partial, suite, arch, packages)
-    return root
-
-
-def fetch(root: Path, suite: str, arch: str,
-          packages: tuple[str, ...]) -> None:
-    state = root / "apt"
+@contextlib.contextmanager
+def apt(scratch: Path, suite: str, arch: str,
+        kind: str = "deb") -> Iterator[list[str]]:
+    """An apt-get that knows one suite, and keeps its state in scratch/apt."""
+    state = scratch / "apt"
     for name in ("lists/partial", "archives/partial"):
         (state / name).mkdir(parents=True)
     (state / "status").touch()
     (state / "sources.list").write_text(
-        f"deb [signed-by={KEYRING}] {mirror()} {suite} main\n")
-    apt = ["apt-get", "-qy", *(f"-o{option}" for option in (
+        f"{kind} [signed-by={KEYRING}] {mirror()} {suite} main\n")
+    argv = ["apt-get", "-qy", *(f"-o{option}" for option in (
         f"Dir::State={state}", f"Dir::State::status={state}/status",
         f"Dir::Cache={state}", f"Dir::Etc::SourceList={state}/sources.list",
         "Dir::Etc::SourceParts=/nonexistent", f"APT::Architecture={arch}",
         f"APT::Architectures={arch}", "APT::Default-Release=",
         "APT::Update::Error-Mode=any", "Acquire::Languages=none",
         "Acquire::Retries=3", "Debug::NoLocking=1"))]
-    host.step(f"listing Debian {suite} for {arch}", [*apt, "update"])
-    host.step(f"fetching {packages[0]} from Debian {suite}",
-              [*apt, "--download-only", "--no-install-recommends", "install",
-               *packages])
-    for deb in sorted(state.glob("archives/*.deb")):
-        host.output(["dpkg-deb", "-x", deb, root])
+    host.step(f"listing Debian {suite} for {arch}", [*argv, "update"])
+    yield argv
     shutil.rmtree(state)
+
+
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    base = host.cache() / "debian"
+    base.mkdir(exist_ok=True)
+    with host.locked(base):
+        if not (base / name).exists():
+            with host.filling(base / name) as partial:
+                fill(partial)
+    return base / name
+
+
+def unpacked(suite: str, arch: str, *packages: str) -> Path:
+    """A root folder with these packages and what they depend on."""
+    def fill(root: Path) -> None:
+        with apt(root, suite, arch) as argv:
+            host.step(f"fetching {packages[0]} from Debian {suite}",
+                      [*argv, "--download-only", "--no-install-recommends",
+                       "install", *packages])
+            for deb in sorted(root.glob("apt/archives/*.deb")):
+                host.output(["dpkg-deb", "-x", deb, root])
+    return cached(f"{suite}-{arch}-{host.digest(*packages)}", fill)
+
+
+def downloaded(suite: str, arch: str, package: str,
+               source: bool = False) -> Path:
+    """A folder with one package, unpacked, or a source package's files."""
+    def fill(root: Path) -> None:
+        with apt(root, suite, arch, "deb-src" if source else "deb") as argv:
+            verb = ["source", "--download-only"] if source else ["download"]
+            host.step(f"fetching {package} from Debian {suite}",
+                      ["env", "-C", root, *argv, *verb, package])
+        for deb in root.glob("*.deb"):
+            host.output(["dpkg-deb", "-x", deb, root])
+            deb.unlink()
+    return cached(f"{suite}-{arch}-only-{host.digest(package)}", fill)
 
 
 def command(root: Path, program: str) -> list[str]:

@@ -24,19 +24,26 @@ def programs(kernel: Kernel) -> list[Path]:
     return [out / name for name in host.output(make + ["list"]).split()]
 
 
-def modules(kernel: Kernel) -> list[Path]:
-    """Build our module and the tests' own, in a copy of their source."""
-    ours = [name for name, (arch, _) in kconfig.snippet().items()
-            if arch == kernel.arch.name]
-    helpers = [path for name in ("lib", *ours)
-               for path in sorted((SELFTESTS / name).glob("*_kmod.[ch]"))]
-    files = {path.name: path.read_bytes() for path in helpers}
-    targets = [f"{path.stem}.o" for path in helpers if path.suffix == ".c"]
-    if kernel.flavour != "stock":
+def module_sources(arch: kconfig.Arch, ours: bool,
+                   helpers: bool) -> dict[str, bytes]:
+    """A Kbuild folder with our module, the tests' own, or both."""
+    features = [name for name, (its_arch, _) in kconfig.snippet().items()
+                if its_arch == arch.name]
+    paths = [path for name in ("lib", *features) if helpers
+             for path in sorted((SELFTESTS / name).glob("*_kmod.[ch]"))]
+    files = {path.name: path.read_bytes() for path in paths}
+    targets = [f"{path.stem}.o" for path in paths if path.suffix == ".c"]
+    if ours:
         files.update({f"module/{path.name}": path.read_bytes()
-                      for path in sorted((host.ROOT / "module").iterdir())})
+                      for path in sorted((host.ROOT / "module").iterdir())
+                      if path.is_file()})
         targets.append("module/")
     files["Kbuild"] = f"obj-m := {' '.join(targets)}\n".encode()
+    return files
+
+
+def modules(kernel: Kernel) -> list[Path]:
+    files = module_sources(kernel.arch, kernel.flavour != "stock", True)
     folder = kernel.obj / MODULES
     key = host.digest(kernel.key, *files.values()).encode()
     if host.read(folder / "built") != key:

@@ -41,6 +41,10 @@ BOCHS_1 = BOCHS + " spectune_tsc=instructions"
 MACHINES = {
     # Against Retbleed this model would get IBRS, which hides STIBP.
     "intel": Machine("qemu", "x86_64", INTEL, threads=2, flags="retbleed=off"),
+    # Its TSC ticks once an instruction, even with two CPUs.
+    "intel-counting": Machine("qemu", "x86_64", INTEL, threads=2,
+                              flags="retbleed=off spectune_tsc=instructions",
+                              options=("-icount", "shift=0,sleep=off")),
     "no-ibpb": Machine("qemu", "x86_64", "qemu64"),
     "unaffected": Machine("qemu", "x86_64",
                           INTEL + ",vendor=CentaurHauls,family=7,model=11"),

@@ -10,11 +10,17 @@
 #define MAX_EVENTS	2
 #define MAX_ROWS	16
 
+typedef void operation_fn(void);
+
 /* Figures are for one operation. NAN: not measured, or not known. */
 struct row {
 	char name[48];
 	char skip[96];
 	bool broken;
+	/* Operations in one call of the function that is measured */
+	int batch;
+	/* If set, it runs before each call, and is left out of the cost. */
+	operation_fn *prepare;
 	double events[MAX_EVENTS], expected[MAX_EVENTS];
 	double instructions;
 	double median_ns, q1_ns, q3_ns;
@@ -26,12 +32,14 @@ struct table {
 	const char *operation;
 	const char *events[MAX_EVENTS];
 	void (*run)(struct table *table);
+	/* It changes the module's settings. */
+	bool tunes;
 	struct row *rows;
 	int length;
 };
 
 struct machine {
-	char cpu[96], kernel[96];
+	char cpu[96], kernel[96], microcode[24];
 	/* "hardware", "virtual machine" or "emulator" */
 	const char *platform;
 	bool emulated;
@@ -44,7 +52,7 @@ void skip_row(struct row *row, const char *why);
 void fill_in_child(struct row *row, void (*fill)(struct row *row, const void *arg),
 		   const void *arg);
 
-typedef void operation_fn(void);
+void null_system_call(void);
 /* Count, then close @counter: probes would distort the time. */
 void count_events(struct row *row, int event, struct counter *counter, operation_fn *operation);
 void count_instructions(struct row *row, operation_fn *operation);

@@ -16,6 +16,8 @@ static void identify_cpu(struct machine *machine, bool *guest)
 
 	snprintf(machine->cpu, sizeof(machine->cpu), "%s",
 		 proc_field("/proc/cpuinfo", "model name"));
+	snprintf(machine->microcode, sizeof(machine->microcode), "%s",
+		 proc_field("/proc/cpuinfo", "microcode"));
 	*guest = cpu_flag("hypervisor");
 	if (*guest) {
 		__cpuid(0x40000000, leaf, vendor[0], vendor[1], vendor[2]);

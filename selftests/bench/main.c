@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "bench.h"
+#include "settings.h"
 
 #define MAX_TABLES 8
 
@@ -78,6 +79,13 @@ int main(int argc, char **argv)
 			errx(2, "--samples takes a number from 1 to 10000");
 	}
 	choose(tables, argv + optind);
+
+	for (struct table **table = tables; *table; table++) {
+		if ((*table)->tunes) {
+			keep_settings();
+			break;
+		}
+	}
 
 	identify(&machine);
 	for (struct table **table = tables; *table; table++) {

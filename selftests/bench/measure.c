@@ -2,6 +2,7 @@
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@ struct row *add_row(struct table *table, const char *name)
 	row = &table->rows[table->length++];
 	*row = (struct row){
 		.events = { NAN, NAN }, .expected = { NAN, NAN }, .instructions = NAN,
-		.median_ns = NAN, .q1_ns = NAN, .q3_ns = NAN,
+		.median_ns = NAN, .q1_ns = NAN, .q3_ns = NAN, .batch = 1,
 	};
 	snprintf(row->name, sizeof(row->name), "%s", name);
 	return row;
@@ -52,64 +53,111 @@ void fill_in_child(struct row *row, void (*fill)(struct row *row, const void *ar
 	row->broken |= reap(child);
 }
 
-static uint64_t repeat(operation_fn *operation, long times)
+void null_system_call(void)
 {
-	uint64_t start = now_ns();
-
-	while (times--)
-		operation();
-	return now_ns() - start;
-}
-
-void count_events(struct row *row, int event, struct counter *counter, operation_fn *operation)
-{
-	uint64_t before;
-
-	repeat(operation, WARM_UP);
-	before = counter_read(counter);
-	repeat(operation, COUNTED);
-	row->events[event] = (double)(counter_read(counter) - before) / COUNTED;
-	counter_close(counter);
-}
-
-#ifdef __x86_64__
-static uint64_t fewest_ticks(operation_fn *operation)
-{
-	uint64_t fewest = UINT64_MAX;
-
-	for (int i = 0; i < 200; i++) {
-		uint64_t start = __builtin_ia32_rdtsc(), ticks;
-
-		operation();
-		ticks = __builtin_ia32_rdtsc() - start;
-		if (ticks < fewest)
-			fewest = ticks;
-	}
-	return fewest;
+	syscall(SYS_getppid);
 }
 
 static void __attribute__((noinline)) nothing(void)
 {
 	asm volatile("");
 }
+
+/* How many calls make about this many operations, and at least a few. */
+static int calls(const struct row *row, int operations)
+{
+	return MAX(operations / row->batch, 5);
+}
+
+/* Returns the time that the calls took. */
+static double repeat(const struct row *row, operation_fn *operation, long times)
+{
+	uint64_t start = now_ns(), before;
+	double ns = 0;
+
+	if (!row->prepare) {
+		while (times--)
+			operation();
+		return now_ns() - start;
+	}
+	while (times--) {
+		row->prepare();
+		/* The first interval is what reading the clock adds to the second. */
+		before = now_ns();
+		start = now_ns();
+		operation();
+		ns += (double)(now_ns() - start) - (start - before);
+	}
+	return ns;
+}
+
+static double events_in(const struct row *row, struct counter *counter, operation_fn *operation)
+{
+	uint64_t before;
+
+	repeat(row, operation, calls(row, WARM_UP));
+	before = counter_read(counter);
+	repeat(row, operation, calls(row, COUNTED));
+	return (double)(counter_read(counter) - before) / calls(row, COUNTED) / row->batch;
+}
+
+void count_events(struct row *row, int event, struct counter *counter, operation_fn *operation)
+{
+	row->events[event] = events_in(row, counter, operation);
+	counter_close(counter);
+}
+
+#ifdef __x86_64__
+static double fewest_ticks(const struct row *row, operation_fn *operation)
+{
+	uint64_t fewest = UINT64_MAX, start, ticks;
+
+	for (int i = 0; i < MAX(calls(row, 200), 20); i++) {
+		if (row->prepare)
+			row->prepare();
+		start = __builtin_ia32_rdtsc();
+		operation();
+		ticks = __builtin_ia32_rdtsc() - start;
+		fewest = MIN(fewest, ticks);
+	}
+	return (double)fewest / row->batch;
+}
 #endif
 
-static double instructions(operation_fn *operation)
+static double counted_instructions(const struct row *row, struct counter *counter,
+				   operation_fn *operation)
+{
+	double sum = 0;
+
+	if (!row->prepare)
+		return events_in(row, counter, operation);
+	for (int i = 0; i < COUNTED; i++) {
+		row->prepare();
+		sum -= counter_read(counter);
+		operation();
+		sum += counter_read(counter);
+	}
+	return sum / COUNTED;
+}
+
+static double instructions(const struct row *row, operation_fn *operation)
 {
 	struct perf_event_attr attr = { .config = PERF_COUNT_HW_INSTRUCTIONS };
 	struct counter counter = { 1 };
-	struct row row;
+	double count;
 
 #ifdef __x86_64__
 	/* The runner says so for an emulator whose TSC ticks once an instruction. */
 	if (boot_flag("spectune_tsc=instructions"))
-		return fewest_ticks(operation) - fewest_ticks(nothing);
+		return fewest_ticks(row, operation) - fewest_ticks(row, nothing);
 #endif
 	counter.fd[0] = perf_open(&attr, last_cpu(0));
 	if (counter.fd[0] < 0)
 		return NAN;
-	count_events(&row, 0, &counter, operation);
-	return row.events[0] ?: NAN;
+	count = counted_instructions(row, &counter, operation) -
+		counted_instructions(row, &counter, nothing);
+	counter_close(&counter);
+	return count > 0 ? count : NAN;
 }
 
 static int ascending(const void *a, const void *b)
@@ -127,20 +175,20 @@ void summarise(struct row *row, double *ns)
 
 void count_instructions(struct row *row, operation_fn *operation)
 {
-	repeat(operation, WARM_UP);
-	row->instructions = instructions(operation);
+	repeat(row, operation, calls(row, WARM_UP));
+	row->instructions = instructions(row, operation);
 }
 
 void measure_time(struct row *row, operation_fn *operation)
 {
 	double ns[samples];
-	long batch = 4;
+	long times = 1;
 
-	repeat(operation, WARM_UP);
-	while (repeat(operation, batch) < SAMPLE_NS / 2)
-		batch *= 2;
+	repeat(row, operation, calls(row, WARM_UP));
+	while (repeat(row, operation, times) < SAMPLE_NS / 2)
+		times *= 2;
 	for (int i = 0; i < samples; i++)
-		ns[i] = (double)repeat(operation, batch) / batch;
+		ns[i] = repeat(row, operation, times) / times / row->batch;
 	summarise(row, ns);
 }
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The results as text, KTAP or JSON. Documentation/benchmark.rst has the keys. */
+#include <glob.h>
 #include <stdio.h>
 #include <sys/param.h>
 
 #include "bench.h"
 #include "kselftest.h"
+#include "util.h"
 
 #define FORMAT		1
 /* Other tasks and timer ticks add a few events to a row. */
@@ -109,12 +111,31 @@ void print_ktap(const struct machine *machine, struct table **tables)
 	ksft_print_cnts();
 }
 
-static void print_string(const char *key, const char *text)
+static void print_member(const char *key, const char *text, const char *after)
 {
 	printf("\"%s\": \"", key);
 	for (const unsigned char *c = (const void *)text; *c; c++)
 		printf(*c < ' ' || *c > '~' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
-	printf("\", ");
+	printf("\"%s", after);
+}
+
+static void print_string(const char *key, const char *text)
+{
+	print_member(key, text, ", ");
+}
+
+static void print_vulnerabilities(void)
+{
+	glob_t files = {};
+
+	glob(VULNERABILITIES "*", 0, NULL, &files);
+	printf("\"vulnerabilities\": {");
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		print_member(files.gl_pathv[i] + strlen(VULNERABILITIES),
+			     slurp("%s", files.gl_pathv[i]), i + 1 < files.gl_pathc ? ", " : "");
+	}
+	printf("}, ");
+	globfree(&files);
 }
 
 static void print_number(const char *key, double value, const char *after)
@@ -133,6 +154,8 @@ void print_json(const struct machine *machine, struct table **tables)
 	print_string("cpu", machine->cpu);
 	print_string("kernel", machine->kernel);
 	print_string("platform", machine->platform);
+	print_string("microcode", machine->microcode);
+	print_vulnerabilities();
 	printf("\"emulated\": %s, \"rows\": [", machine->emulated ? "true" : "false");
 	for (; *tables; tables++) {
 		for_each_row(*tables, row) {

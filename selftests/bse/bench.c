@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A null system call, with and without the BSE mark. */
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "../bench/bench.h"
@@ -17,11 +16,6 @@ static const struct task {
 	{ "marked process", true },
 	{ "other process, unprivileged filter", false, true },
 };
-
-static void null_call(void)
-{
-	syscall(SYS_getppid);
-}
 
 static uint64_t all_calls(void)
 {
@@ -43,14 +37,14 @@ static void fill(struct row *row, const void *arg)
 		uint64_t before = all_calls();
 
 		for (int i = 0; i < CALLS; i++)
-			null_call();
+			null_system_call();
 		row->events[0] = (double)(all_calls() - before) / CALLS;
 
 		state = spec_get(PR_SPEC_BSE);
 		row->expected[0] = !!(state & (PR_SPEC_DISABLE | PR_SPEC_FORCE_DISABLE)) +
 				   (task->filtered && (state & (PR_SPEC_DISABLE | PR_SPEC_PRCTL)));
 	}
-	measure_cost(row, null_call);
+	measure_cost(row, null_system_call);
 }
 
 static void run(struct table *table)

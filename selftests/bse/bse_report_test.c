@@ -34,6 +34,12 @@ TEST_F(bse, report)
 	printf("# spectre_v2: %s\n# status: %s\n", self->file, self->status);
 	fflush(stdout);
 
+	/* Collectors go by the prefix, and by there being one plain line. */
+	EXPECT_TRUE(!strncmp(self->file, "Mitigation: ", 12) ||
+		    !strncmp(self->file, "Vulnerable", 10) || !strcmp(self->file, "Not affected"));
+	for (const char *c = self->file; *c; c++)
+		EXPECT_TRUE(*c >= ' ' && *c <= '~');
+
 	if (strstr(self->file, ", BSE")) {
 		EXPECT_EQ(PR_SPEC_DISABLE, self->state);
 		EXPECT_STREQ("globally mitigated", proc_status());

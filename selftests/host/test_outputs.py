@@ -50,7 +50,10 @@ class Outputs(Case):
         command = "spectune-bench --json --samples 3 ibpb"
         root, user = map(json.loads, guest(command, f"as_user_tool {command}"))
         self.assertEqual(list(root), ["format", "cpu", "kernel", "platform",
+                                      "microcode", "vulnerabilities",
                                       "emulated", "rows"])
+        self.assertIn("IBPB: conditional",
+                      root["vulnerabilities"]["spectre_v2"])
         self.assertIs(root["emulated"], True)
         self.assertEqual([round(row["events"]["barriers"])
                           for row in root["rows"]], [0, 2, 1, 1, 2, 0, 0])

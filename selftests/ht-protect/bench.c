@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "../bench/bench.h"
@@ -36,11 +35,6 @@ static void compute(void)
 	for (int i = 0; i < 2000; i++)
 		random_below(&state, 7);
 	__builtin_ia32_pause();
-}
-
-static void system_call(void)
-{
-	syscall(SYS_getppid);
 }
 
 static void work_for_ever(void *unused)
@@ -109,32 +103,29 @@ static void fill(struct row *row, const void *arg)
 
 static void run(struct table *table)
 {
-	bool smt = find_core(&cpu, &sibling);
-	bool patched = !access("/sys/module/ht_protect", F_OK);
-	char name[48], mode[8];
+	char name[48];
 
-	snprintf(mode, sizeof(mode), "%s", tuned("ht-protect/mode"));
+	find_core(&cpu, &sibling);
 	for (int i = 0; i < 2 * 5; i++) {
 		const struct setup *setup = &setups[i % 5];
+		const char *obstacle = enter_mode(setup->mode);
 		struct row *row;
 
-		unit = i < 5 ? compute : system_call;
+		unit = i < 5 ? compute : null_system_call;
 		snprintf(name, sizeof(name), "%s: %s", i < 5 ? "compute" : "system calls", setup->name);
 		row = add_row(table, name);
-		if (!smt)
-			skip_row(row, "needs SMT");
-		else if (setup->mode && (patched || !strcmp(setup->mode, "on")) &&
-			 tune("ht-protect/mode", setup->mode))
-			skip_row(row, "needs the ht-protect patches, spectune.ko and root");
+		if (obstacle)
+			skip_row(row, obstacle);
 		else
 			fill_in_child(row, fill, setup);
-		tune("ht-protect/mode", mode);
 	}
 }
 
 static void __attribute__((constructor)) ht_protect_bench(void)
 {
-	static struct table table = { "ht-protect", "unit of work", { "kicks", "waits" }, run };
+	static struct table table = {
+		"ht-protect", "unit of work", { "kicks", "waits" }, run, .tunes = true
+	};
 
 	add_table(&table);
 }

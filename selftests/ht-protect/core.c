@@ -2,6 +2,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,11 +15,55 @@
 #include "core.h"
 #include "util.h"
 
+static bool lockdown(void)
+{
+	const char *levels = slurp("/sys/kernel/security/lockdown");
+
+	return *levels && !strstr(levels, "[none]");
+}
+
+static bool any_task_is_tagged(void)
+{
+	bool tagged = false;
+	glob_t tasks = {};
+
+	glob("/proc/[0-9]*/task/*", GLOB_NOSORT, NULL, &tasks);
+	for (size_t i = 0; i < tasks.gl_pathc && !tagged; i++) {
+		uint64_t cookie = 0;
+
+		prctl(PR_SCHED_CORE, PR_SCHED_CORE_GET, atol(strrchr(tasks.gl_pathv[i], '/') + 1),
+		      0L, &cookie);
+		tagged = cookie;
+	}
+	globfree(&tasks);
+	return tagged;
+}
+
 bool find_core(int *cpu, int *sibling)
 {
 	*cpu = last_cpu(0);
 	*sibling = atoi(slurp("/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", *cpu));
 	return *sibling != *cpu && *slurp("/sys/devices/system/cpu/smt/active") == '1';
+}
+
+const char *enter_mode(const char *mode)
+{
+	int cpu, sibling;
+
+	if (!find_core(&cpu, &sibling))
+		return "needs SMT";
+	if (!mode || (!strcmp(mode, "off") && access("/sys/module/ht_protect", F_OK)))
+		return NULL;
+	if (!strcmp(tuned("ht-protect/mode"), mode))
+		return NULL;
+	if (lockdown())
+		return "kernel lockdown would keep the mode from being restored";
+	/* Leaving "off" untags their io_uring and vhost workers for good. */
+	if (!strcmp(tuned("ht-protect/mode"), "off") && any_task_is_tagged())
+		return "other tasks are tagged: stop them, or boot with ht_protect=on";
+	if (tune("ht-protect/mode", mode))
+		return "needs the ht-protect patches, spectune.ko and root";
+	return NULL;
 }
 
 int tag(void)

@@ -14,6 +14,8 @@
 
 /* The last usable CPU and its sibling. False if there is none. */
 bool find_core(int *cpu, int *sibling);
+/* For a benchmark row: NULL once @mode, if any, holds on such a core, or else why not. */
+const char *enter_mode(const char *mode);
 /* Give the calling thread a new cookie. Returns 0 or -errno. */
 int tag(void);
 uint64_t cookie_of(pid_t tid);

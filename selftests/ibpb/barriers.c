@@ -58,3 +58,17 @@ const char *ibpb_modes_missing(void)
 	return ret == -ENXIO ? "IBPB modes are off or unsupported in this boot" :
 			       "IBPB modes are absent from this kernel";
 }
+
+const char *ibpb_obstacle(bool mode, bool domain)
+{
+	int legacy = spec_get(PR_SPEC_INDIRECT_BRANCH);
+
+	if (legacy > 0 && (legacy & PR_SPEC_PRCTL) &&
+	    (!(legacy & PR_SPEC_ENABLE) || spec_get(PR_SPEC_IBPB_MODE) > 0))
+		return "the benchmark itself was started with protection";
+	if (mode && ibpb_modes_missing())
+		return ibpb_modes_missing();
+	if (domain && ibpb_always_on())
+		return "IBPB is always-on";
+	return NULL;
+}

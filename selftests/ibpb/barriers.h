@@ -25,5 +25,7 @@ bool seccomp_forces_protection(void);
 
 /* NULL if the prctls work, or else why they do not. */
 const char *ibpb_modes_missing(void);
+/* Likewise, for a benchmark row that may need a mode or a domain. */
+const char *ibpb_obstacle(bool mode, bool domain);
 
 #endif

@@ -104,18 +104,9 @@ static void fill(struct row *row, const void *arg)
 
 static const char *obstacle(const struct pair *pair)
 {
-	int legacy = spec_get(PR_SPEC_INDIRECT_BRANCH);
-
-	if (legacy > 0 && (legacy & PR_SPEC_PRCTL) &&
-	    (!(legacy & PR_SPEC_ENABLE) || spec_get(PR_SPEC_IBPB_MODE) > 0))
-		return "the benchmark itself was started with protection";
 	if (pair->legacy && !ibpb_conditional() && !ibpb_always_on())
 		return "this boot has no IBPB";
-	if ((pair->one || pair->both) && ibpb_modes_missing())
-		return ibpb_modes_missing();
-	if (pair->domain && ibpb_always_on())
-		return "IBPB is always-on";
-	return NULL;
+	return ibpb_obstacle(pair->one || pair->both, pair->domain);
 }
 
 static void run(struct table *table)

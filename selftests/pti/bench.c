@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "../bench/bench.h"
@@ -15,19 +15,25 @@ static char *pages;
 static int count;
 static bool deferred;
 
-static void operation(void)
+static void touch(void)
 {
-	if (count)
-		touch_and_discard(pages, count);
-	else
-		syscall(SYS_getppid);
+	for (int i = 0; i < count; i++)
+		((volatile char *)pages)[i * PAGE] = 1;
+}
+
+static void discard(void)
+{
+	madvise(pages, count * PAGE, MADV_DONTNEED);
 }
 
 static void fill(struct row *row, const void *unused)
 {
+	operation_fn *operation = count ? discard : null_system_call;
 	struct counter invpcids = {};
 
 	pages = scratch_pages();
+	/* Like the 2019 posting, measure the madvise() and not the faults. */
+	row->prepare = count ? touch : NULL;
 	if (cpu_flag("invpcid") && count_invpcids(&invpcids, last_cpu(0))) {
 		count_events(row, 0, &invpcids, operation);
 		row->expected[0] = deferred && count <= (atoi(tuned("pti/max_pages")) ?: 33) ?
@@ -49,7 +55,7 @@ static void run(struct table *table)
 
 		count = sizes[i / 2];
 		deferred = i % 2;
-		snprintf(name, sizeof(name), count ? "%s: touch and discard %d page%s" :
+		snprintf(name, sizeof(name), count ? "%s: madvise of %d page%s" :
 			 "%s: null system call", deferred ? "on" : "off", count, count > 1 ? "s" : "");
 		row = add_row(table, name);
 
@@ -67,7 +73,7 @@ static void run(struct table *table)
 
 static void __attribute__((constructor)) pti_bench(void)
 {
-	static struct table table = { "pti", "operation", { "INVPCIDs" }, run };
+	static struct table table = { "pti", "operation", { "INVPCIDs" }, run, .tunes = true };
 
 	add_table(&table);
 }

@@ -48,6 +48,7 @@ FIXTURE_SETUP(pti)
 	if (!cpu_flag("invpcid") || !invpcids.events)
 		SKIP(return, "needs INVPCID, root and kprobe events");
 	ASSERT_EQ(0, tune("stats_enabled", "1"));
+	ASSERT_EQ(0, tune("pti/max_pages", "33"));
 	pages = scratch_pages();
 }
 

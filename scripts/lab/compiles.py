@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Compile the files that the series touches, with W=1, in many settings."""
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import host, kconfig, kernel, releases, series, source
+
+OURS = [name for _, options in kconfig.snippet().values() for name in options]
+# The option without which a stock file or folder is not built.
+NEEDS = {"arch/x86/": "X86", "arch/arm64/": "ARM64", "entry_64": "X86_64",
+         "/kvm/": "KVM", "/proc/": "PROC_FS",
+         "/cpuidle/": "ARCH_HAS_CPU_RELAX", "kernel/entry/": "GENERIC_ENTRY",
+         "/asm-offsets": "NEVER"}
+PART_OF = {"arch/x86/entry/calling.h": "arch/x86/entry/entry_64.S",
+           "kernel/sched/idle.c": "kernel/sched/build_policy.c",
+           "kernel/sched/core_sched.c": "kernel/sched/build_utility.c"}
+
+
+@dataclass(frozen=True)
+class Case:
+    patches: list[series.Patch]
+    # The patches whose files to compile.
+    focus: list[series.Patch]
+    arch: str = "x86_64"
+    options: str = ""
+    compiler: str = ""
+    module: bool = False
+    # Start from Debian's configuration, and not from the debug kernel's.
+    debian: bool = False
+
+
+def cases() -> dict[str, Case]:
+    every = series.load()
+    off = " ".join(f"{name}=n" for name in OURS)
+    found = {name: Case(every, every, options=options) for name, options in {
+        "all-on": "",
+        "all-off": off,
+        "no-smp": "SMP=n",
+        "no-sched-core": "SCHED_CORE=n",
+        "no-pti": "MITIGATION_PAGE_TABLE_ISOLATION=n",
+        "no-kvm": "KVM=n X86_MCE=n",
+        "minimal": "MODULES=n FTRACE=n KPROBES=n SECCOMP=n MULTIUSER=n "
+                   "PROC_FS=n SYSFS=n JUMP_LABEL=n KVM=n",
+        "kvm-module": "KVM=m KVM_INTEL=m KVM_AMD=m ACPI_PROCESSOR=m "
+                      "HYPERVISOR_GUEST=y PARAVIRT=y XEN=y",
+        "i386": "64BIT=n HIGHMEM64G=y M686=y"}.items()}
+    found["clang"] = Case(every, every, compiler="clang", module=True)
+    found["arm64-on"] = Case(every, every, "arm64", "BPF_SYSCALL=y")
+    found["arm64-off"] = Case(every, every, "arm64", off)
+    for arch in kconfig.ARCHES:
+        found[f"debian-{arch}"] = Case(every, every, arch, module=True,
+                                       debian=True)
+    for feature, (arch, options) in kconfig.snippet().items():
+        its = series.select(every, feature)
+        if arch == "x86_64":
+            found[f"off-{feature}"] = Case(
+                every, its, arch, " ".join(f"{name}=n" for name in options),
+                module=True)
+        found[f"alone-{feature}"] = Case(its, its, arch, module=True)
+        for end in range(1, len(its)):
+            found[f"step-{feature}-{end}"] = Case(its[:end], [its[end - 1]],
+                                                  arch)
+    return found
+
+
+def objects_of(case: Case, options: kconfig.Options) -> list[str]:
+    """Kbuild compiles any file that it is asked for, configured or not."""
+    needs = dict(NEEDS)
+    for patch in case.patches:
+        for option, names in re.findall(
+                r"^\+obj-\$\(CONFIG_(\w+)\)\s*\+= (.*)", patch.text.decode(),
+                re.M):
+            needs.update({f"/{name}": option for name in names.split()})
+    paths = {PART_OF.get(path, path)
+             for patch in case.focus for path in patch.paths}
+    objects = [f"{path[:-2]}.o" for path in sorted(paths)
+               if path.endswith((".c", ".S"))]
+    return [name for name in objects
+            if all(options.get(option, "n") != "n"
+                   for part, option in needs.items() if part in name)]
+
+
+def is_old(finding: str, tree: Path) -> bool:
+    """Whether it is a warning about a line that stock has too."""
+    match = re.match(rf"{tree}/(\S+):(\d+):\d+: warning", finding)
+    if not match:
+        return False
+    line = (tree / match[1]).read_bytes().splitlines()[int(match[2]) - 1]
+    return line in (host.read(source.stock() / match[1]) or b"").splitlines()
+
+
+def configure(case: Case, built: kernel.Kernel) -> kconfig.Options:
+    arch = built.arch
+    wanted = dict(word.partition("=")[::2] for word in case.options.split())
+    if case.debian:
+        base = releases.config(arch)
+        for its_arch, options in kconfig.snippet().values():
+            wanted.update(options if its_arch == arch.name else {})
+    else:
+        base = kernel.options(arch, "debug")
+    built.obj.mkdir(exist_ok=True)
+    config = kconfig.resolve(built.tree, arch, base | wanted, arch.cross,
+                             built.obj, tiny=not case.debian)
+    if lost := kconfig.missing(wanted, kconfig.parse(config)):
+        raise host.Error(f"these did not stick: {' '.join(lost)}")
+    host.update(built.obj / ".config", config.encode())
+    return kconfig.parse(config)
+
+
+def findings(case: Case) -> list[str]:
+    with host.locked(host.cache()):
+        return compile_case(case, kernel.Kernel(
+            kconfig.ARCHES[case.arch], "matrix", source.patched(case.patches)))
+
+
+def compile_case(case: Case, built: kernel.Kernel) -> list[str]:
+    objects = objects_of(case, configure(case, built))
+    extra = [f"CC={case.compiler}"] * bool(case.compiler)
+    built.make("preparing", *extra, "olddefconfig", "prepare")
+    log = built.make("compiling", "-k", "W=1", *extra, *objects, check=False)
+    if case.module:
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(host.ROOT / "module", folder, dirs_exist_ok=True)
+            log += built.make("compiling the module", "W=1", *extra,
+                              f"M={folder}", "spectune.o")
+    found = re.findall(r"^.*(?:[Ww]arning: |[Ee]rror: |\*\*\* ).*", log, re.M)
+    return [line for line in found if not is_old(line, built.tree)][:10]

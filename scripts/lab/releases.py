@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Other 6.12 trees and configurations that users have, from Debian."""
+import lzma
+import tarfile
+from pathlib import Path
+from typing import Sequence
+
+from . import debian, host, kconfig, series
+
+PACKAGE = f"linux-source-{series.VERSION}"
+# Each one's suite and version. Upstream's is the source package's tarball,
+# which has none of Debian's patches, and lacks only some firmware blobs.
+RELEASES = {
+    "debian-6.12.95": ("bookworm-backports", "6.12.95-1~bpo12+1"),
+    "debian-6.12.107": ("trixie", "6.12.107-1"),
+    "debian-6.12.117": ("trixie", "6.12.117-1"),
+    "upstream-6.12.107": ("trixie", "6.12.107-1"),
+}
+
+
+def tarball(name: str) -> Path:
+    suite, version = RELEASES[name]
+    if name.startswith("upstream-"):
+        folder = debian.downloaded(suite, "amd64", f"linux={version}", True)
+        return next(folder.glob("*.orig.tar.xz"))
+    folder = debian.downloaded(suite, "amd64", f"{PACKAGE}={version}")
+    return folder / f"usr/src/{PACKAGE}.tar.xz"
+
+
+def excerpt(name: str, patches: Sequence[series.Patch]) -> Path:
+    """A folder with the files of a release that the patches touch."""
+    paths = {path for patch in patches for path in patch.paths}
+    archive = tarball(name)
+
+    def fill(root: Path) -> None:
+        with tarfile.open(archive, "r|xz") as members:
+            for member in members:
+                path = member.name.partition("/")[2]
+                if path in paths and (file := members.extractfile(member)):
+                    host.replace(root / path, file.read())
+    return debian.cached(f"{name}-{host.digest(*sorted(paths))}", fill)
+
+
+def config(arch: kconfig.Arch) -> kconfig.Options:
+    """The configuration of Debian 13's own kernel."""
+    folder = debian.downloaded("trixie", arch.debian,
+                               f"linux-config-{series.VERSION}")
+    name = f"config.{arch.debian}_none_{arch.debian}.xz"
+    for path in folder.glob(f"usr/src/*/{name}"):
+        return kconfig.parse(lzma.decompress(path.read_bytes()).decode())
+    raise host.Error(f"{folder} has no {name}")

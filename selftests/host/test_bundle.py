@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What users take elsewhere: the bundle, and the source archive."""
+import json
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path
+
+from support import GIT, ROOT, Case, host
+from lab import kconfig, kernel, runner, scenarios
+
+SETTINGS = ("cut -d ' ' -f 1 /proc/modules; grep -s . /sys/kernel/spectune/"
+            "stats_enabled /sys/kernel/spectune/*/m* "
+            "/sys/devices/system/cpu/online /sys/kernel/tracing/kprobe_events"
+            "; echo ====\n")
+TUNED = ("insmod spectune-bundle/spectune.ko; spectune set ht-protect guest; "
+         "spectune set stats on; echo 7 >/sys/kernel/spectune/pti/max_pages\n")
+
+
+class Bundle(Case):
+    archive = None
+
+    def guest(self, job, **scenario):
+        if not Bundle.archive:
+            project = self.checkout("spec tune")
+            with host.locked(host.cache()):
+                built = kernel.build(kconfig.ARCHES["x86_64"], "patched")
+                made = self.make("bundle", f"KDIR={built.tree}",
+                                 f"O={built.obj}", cwd=project)
+            folder = tempfile.mkdtemp()
+            self.addClassCleanup(shutil.rmtree, folder)
+            Bundle.archive = Path(shutil.copy(made.strip(), folder))
+        # Nothing of the runner's is left for the bundle to lean on.
+        job = (f"rm -r /spectune; tar -xf {self.archive.name}\n"
+               f"spectune() {{ spectune-bundle/spectune \"$@\"; }}\n{job}")
+        return runner.Run(scenarios.Scenario("bundle", **scenario), job,
+                          [self.archive]).capture().split("====\n")
+
+    def test_a_whole_run(self):
+        before, said, after, data, again = self.guest(
+            f"{SETTINGS} spectune-bundle/run --samples 1 'a $b.json' || "
+            f"cat *.log\necho ====\n{SETTINGS} cat *.json; echo ====\n"
+            "spectune-bundle/run 'a $b.json'; echo $?", timeout=600)
+        self.assertEqual(after, before)
+        self.assertNotIn("FAIL", said)
+        for line in ("ok    ibpb_gaps_test", "skip  pti: it is unsupported"):
+            self.assertIn(line, said)
+        self.assertEqual(again, "run: a $b.json exists; name a new file\n2\n")
+        result = json.loads(data)
+        self.assertEqual(result["format"], 1)
+        self.assertEqual(
+            {row["feature"] for row in result["rows"] if row["median_ns"]},
+            {"ibpb", "ibpb-ring", "pti", "sigreturn", "ht-protect",
+             "ht-protect-call"})
+        (self.tmp / "a.json").write_text(data)
+        self.run_("scripts/compare", self.tmp / "a.json", says="ibpb-ring")
+
+    def test_settings_come_back_after_a_signal(self):
+        before, status, after = self.guest(
+            f"{TUNED}{SETTINGS} spectune-bundle/run a.json >/dev/null &\n"
+            "until grep -qx on /sys/kernel/spectune/ht-protect/mode; do "
+            "sleep 0.1; done\nkill $!; wait $!; echo $?; ls *.json 2>/dev/null"
+            f"\npidof spectune-bench; echo ====\n{SETTINGS}")[:3]
+        self.assertRegex(before, r"(?s)mode:guest.*max_pages:7")
+        self.assertEqual(status, "143\n")
+        self.assertEqual(after, before)
+
+    def test_other_tasks_keep_their_cookies(self):
+        said, = self.guest(
+            "spectune run --untrusted -- sleep 60 & sleep 2\n"
+            "spectune-bundle/spectune-bench --samples 1 ht-protect-call")
+        self.assertRegex(said, "\ntagged, on .*other tasks are tagged")
+
+
+class Dist(Case):
+    def test_the_archive_is_the_last_commit(self):
+        project = self.checkout("spec tune")
+        self.make("dist", cwd=project, status=2, says="needs a git checkout")
+        for argv in (["init"], ["add", "."], ["commit", "-m", "All"]):
+            self.run_(*GIT, *argv, cwd=project)
+        (project / "README.md").write_text("uncommitted")
+        made = self.make("dist", cwd=project, says="changes are left out")
+        with tarfile.open(made.strip()) as archive:
+            archive.extractall(self.tmp)
+        top = self.tmp / f"spectune-{(ROOT / 'VERSION').read_text().strip()}"
+        self.assertEqual((top / "README.md").read_bytes(),
+                         (ROOT / "README.md").read_bytes())
+        self.run_("scripts/vm", "--list", cwd=top, says="ibpb-stock")
