@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a task that uses nothing may pay, and what must not grow."""
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from . import host, runner
+from . import host, results, runner
 from .results import Result
 from .scenarios import Scenario
 
 # All that the kernel allocates for each task and that the series touches.
 CACHES = ("task_struct", "signal_cache", "mm_struct")
+PAIRS = 6
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,31 @@ def instructions(result: Result, name: str) -> float:
     raise host.Error(f"no instructions were counted for '{name}'")
 
 
-def task_bytes(kernel: str) -> int:
+def unused_costs(boot: Scenario) -> tuple[int, float]:
+    """Bytes per task, and instructions per pipe round trip.
+
+    The fair scheduler's path differs by some tens of instructions from one
+    pair of processes to the next, so take the cheapest of several.
+    """
     files = " ".join(f"/sys/kernel/slab/{n}/object_size" for n in CACHES)
-    boot = Scenario("bench", kernel=kernel, flags="slab_nomerge")
-    return sum(map(int, runner.Run(boot, f"cat {files}").capture().split()))
+    job = f"cat {files}" + PAIRS * (
+        "; echo ====; spectune-bench --json --samples 1 ibpb")
+    boot = replace(boot, flags=f"{boot.flags} slab_nomerge")
+    sizes, *runs = runner.Run(boot, job).capture().split("====")
+    return sum(map(int, sizes.split())), min(
+        instructions(results.parse(run.encode(), "a run"), "unprotected")
+        for run in runs)
 
 
-def unused(stock: Result, ours: Result) -> list[Line]:
+def unused(boot: Scenario, stock: Result, ours: Result) -> list[Line]:
     call = (instructions(ours, "on: null system call")
             - instructions(stock, "off: null system call"))
-    pipe = (instructions(ours, "unprotected")
-            / instructions(stock, "unprotected"))
+    stock_size, stock_pipe = unused_costs(replace(boot, kernel="stock"))
+    size, pipe = unused_costs(boot)
     return [Line("unused: instructions added to a system call", call, 8),
-            Line("unused: % added to a pipe round trip", 100 * pipe - 100, 1),
-            Line("unused: bytes added to a task",
-                 task_bytes("patched") - task_bytes("stock"), 16)]
+            Line(f"unused: % added to a pipe round trip ({stock_pipe:.0f} to "
+                 f"{pipe:.0f})", 100 * pipe / stock_pipe - 100, 1),
+            Line("unused: bytes added to a task", size - stock_size, 16)]
 
 
 def growth(ours: Result) -> list[Line]:
@@ -50,7 +61,7 @@ def growth(ours: Result) -> list[Line]:
     def added(size: int, kind: str) -> float:
         return (instructions(ours, f"{size} protected, {kind}")
                 - instructions(ours, f"{size} unprotected"))
-    # The tick falls into a lap of 1,000 and not one of 10: allow for rounding.
+    # The caller's own few instructions are spread over 10 switches, or 1,000.
     return [Line(f"10 to 1,000 processes, {kind}: growth",
                  added(1000, kind) - added(10, kind), 1)
             for kind in ("one domain", "domains of two", "a domain each")]

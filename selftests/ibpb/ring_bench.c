@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A byte goes round a ring of processes on one CPU: what one switch costs among many. */
+/*
+ * A token goes round a ring of processes on one CPU: what one switch costs among
+ * many. Not through pipes, whose timestamps cost more in a slower ring.
+ */
 #include <err.h>
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,37 +30,37 @@ static const struct kind {
 	{ "protected, a domain each", EACH, 1 },
 };
 
+enum { AGAIN = 1, QUIT };
+
 static int first, last;
 
 static void lap(void)
 {
-	char byte = 0;
+	eventfd_t token;
 
-	if (write(first, &byte, 1) != 1 || read(last, &byte, 1) != 1)
+	if (eventfd_write(first, AGAIN) || eventfd_read(last, &token))
 		errx(1, "the ring is broken");
 }
 
-/* Each member passes on what it reads, and the end of the file takes the ring down. */
+/* Each member passes on what it reads. */
 static bool add_member(void)
 {
-	int from = last, next[2];
-	pid_t member;
-	char byte;
+	int from = last, next = eventfd(0, 0);
+	pid_t member = next < 0 ? -1 : fork();
+	eventfd_t token;
 
-	if (pipe(next))
+	if (member < 0)
 		return false;
-	member = fork();
 	if (!member) {
-		close(first);
-		close(next[0]);
-		while (read(from, &byte, 1) == 1 && write(next[1], &byte, 1) == 1)
+		prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+		while (!eventfd_read(from, &token) && !eventfd_write(next, token) && token != QUIT)
 			;
 		_exit(0);
 	}
-	close(next[1]);
-	close(from);
-	last = next[0];
-	return member > 0;
+	if (from != first)
+		close(from);
+	last = next;
+	return true;
 }
 
 static void start_domain(void)
@@ -65,12 +71,10 @@ static void start_domain(void)
 
 static bool build(enum domains domains, int size)
 {
-	int ends[2];
-
-	if (pipe(ends))
+	first = eventfd(0, 0);
+	if (first < 0)
 		return false;
-	last = ends[0];
-	first = ends[1];
+	last = first;
 	if (domains != NONE && spec_set(PR_SPEC_IBPB_MODE, PROTECT))
 		err(1, "setting the mode");
 	/* The caller is the last member. */
@@ -97,7 +101,7 @@ static void fill(struct row *row, const void *arg)
 	} else {
 		skip_row(row, "cannot have that many processes");
 	}
-	close(first);
+	eventfd_write(first, QUIT);
 	while (wait(NULL) > 0)
 		;
 }
