@@ -8,7 +8,7 @@ from .scenarios import Scenario
 
 # All that the kernel allocates for each task and that the series touches.
 CACHES = ("task_struct", "signal_cache", "mm_struct")
-PAIRS = 6
+PAIRS = 8
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ def instructions(result: Result, name: str) -> float:
 def unused_costs(boot: Scenario) -> tuple[int, float]:
     """Bytes per task, and instructions per pipe round trip.
 
-    The fair scheduler's path differs by some tens of instructions from one
-    pair of processes to the next, so take the cheapest of several.
+    The search for a process's PCID takes longer in some slots than in others,
+    so take the cheapest of several pairs of processes.
     """
     files = " ".join(f"/sys/kernel/slab/{n}/object_size" for n in CACHES)
     job = f"cat {files}" + PAIRS * (
