@@ -31,7 +31,7 @@ class Bundle(Case):
             self.addClassCleanup(shutil.rmtree, folder)
             Bundle.archive = Path(shutil.copy(made.strip(), folder))
         # Nothing of the runner's is left for the bundle to lean on.
-        job = (f"rm -r /spectune; tar -xf {self.archive.name}\n"
+        job = (f"rm -r /spectune; tar -xzf {self.archive.name}\n"
                f"spectune() {{ spectune-bundle/spectune \"$@\"; }}\n{job}")
         return runner.Run(scenarios.Scenario("bundle", **scenario), job,
                           [self.archive]).capture().split("====\n")
