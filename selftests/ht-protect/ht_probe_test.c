@@ -192,6 +192,7 @@ TEST_F_TIMEOUT(probe, fires_when_off, 120)
 int main(int argc, char **argv)
 {
 	period = setting("PERIOD_NS", 100000);
-	gate = read_text("__ht_protect_gate", NULL);
+	/* Where it waits, whether or not that was inlined. */
+	gate = read_text(kernel_symbol("ht_wait") ? "ht_wait" : "ht_gate_slow", NULL);
 	return test_harness_run(argc, argv);
 }
