@@ -14,6 +14,9 @@ FLAVOURS: dict[str, list[str]] = {
     "patched": [], "debug": ["debug"], "stock": []}
 # Between them, these kernels compile every file that the series adds.
 CHECKED = [("x86_64", "debug"), ("arm64", "patched")]
+# In depend mode ccache does not see what these include with .incbin, and would
+# give back an earlier kernel of the same compressed size.
+INCBIN = ("piggy", "rmpiggy", "vdso-wrap")
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,9 @@ def build(arch: kconfig.Arch, flavour: str,
             configure(kernel, wanted)
             host.replace(configured, kernel.key.encode())
         log = kernel.make(f"building the {kernel.obj.name} kernel",
-                          arch.image, "modules")
+                          arch.image, "modules",
+                          *(f"AFLAGS_{name}.o=-DBUILD_{key.decode()}"
+                            for name in INCBIN))
         complaints = re.findall(r".*warning: objtool.*", log)
         if flavour == "debug" and complaints:
             # Or the next build would not link again, and would pass.

@@ -65,6 +65,16 @@ class Bundle(Case):
         self.assertEqual(status, "143\n")
         self.assertEqual(after, before)
 
+    def test_helper_modules_are_unloaded(self):
+        before, loaded, after = self.guest(
+            f"{SETTINGS} PROBES=20 spectune-bundle/keep_settings_tool sh -c '"
+            "cd spectune-bundle; insmod nmi_kmod.ko; ./ht_probe_test -r probe."
+            "system_call.sees_nothing; cat /proc/modules'; echo ====\n"
+            f"{SETTINGS}")[:3]
+        for text in ("pass:1 fail:0", "nmi_kmod", "probe_kmod"):
+            self.assertIn(text, loaded)
+        self.assertEqual(after, before)
+
     def test_other_tasks_keep_their_cookies(self):
         said, = self.guest(
             "spectune run --untrusted -- sleep 60 & sleep 2\n"

@@ -140,6 +140,8 @@ static int probe_open(struct inode *inode, struct file *file)
 {
 	if (atomic_cmpxchg(&users, 0, 1))
 		return -EBUSY;
+	/* A mapping keeps the file open, and needs probe_fault(). */
+	__module_get(THIS_MODULE);
 	memset(page, 0, sizeof(*page));
 	return 0;
 }
@@ -152,6 +154,7 @@ static int probe_release(struct inode *inode, struct file *file)
 		tracepoint_probe_unregister(kvm_exit, probe_vm_exit, NULL);
 	on_vm_exits = false;
 	atomic_set(&users, 0);
+	module_put(THIS_MODULE);
 	return 0;
 }
 
@@ -178,6 +181,14 @@ static int __init probe_init(void)
 	return -ENOMEM;
 }
 module_init(probe_init);
+
+static void __exit probe_exit(void)
+{
+	remove_proc_entry("ht_probe", NULL);
+	tracepoint_synchronize_unregister();
+	free_page((unsigned long)page);
+}
+module_exit(probe_exit);
 
 MODULE_DESCRIPTION("spectune selftests: does untrusted code run beside the kernel?");
 MODULE_LICENSE("GPL");

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Write a pid, and a kernel thread uses that task's mm, next on this CPU. */
-#include <linux/delay.h>
+#include <linux/completion.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/pid.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 
-static unsigned int borrowed;
+static DECLARE_COMPLETION(unloading);
+static DECLARE_COMPLETION(gone);
+static unsigned int started, borrowed;
 module_param(borrowed, uint, 0400);
 
 static int borrow(void *mm)
@@ -17,8 +19,8 @@ static int borrow(void *mm)
 	kthread_unuse_mm(mm);
 	mmput(mm);
 	/* Stay long enough for the test to see that this was a kernel thread. */
-	msleep_interruptible(30000);
-	return 0;
+	wait_for_completion_interruptible_timeout(&unloading, 30 * HZ);
+	kthread_complete_and_exit(&gone, 0);
 }
 
 static int pid_set(const char *text, const struct kernel_param *kp)
@@ -41,6 +43,7 @@ static int pid_set(const char *text, const struct kernel_param *kp)
 		mmput(mm);
 		return PTR_ERR(task);
 	}
+	started++;
 	kthread_bind(task, raw_smp_processor_id());
 	sched_set_fifo_low(task);
 	wake_up_process(task);
@@ -48,12 +51,13 @@ static int pid_set(const char *text, const struct kernel_param *kp)
 }
 module_param_call(pid, pid_set, NULL, NULL, 0200);
 
-/* With no exit function the module stays loaded, as the threads need. */
-static int __init borrow_init(void)
+static void __exit borrow_exit(void)
 {
-	return 0;
+	complete_all(&unloading);
+	while (started--)
+		wait_for_completion(&gone);
 }
-module_init(borrow_init);
+module_exit(borrow_exit);
 
 MODULE_DESCRIPTION("spectune selftests: kthread_use_mm() on request");
 MODULE_LICENSE("GPL");

@@ -71,5 +71,11 @@ static int __init nmi_init(void)
 }
 module_init(nmi_init);
 
+static void __exit nmi_exit(void)
+{
+	unregister_nmi_handler(NMI_LOCAL, "spectune");
+}
+module_exit(nmi_exit);
+
 MODULE_DESCRIPTION("spectune selftests: NMIs on request");
 MODULE_LICENSE("GPL");
