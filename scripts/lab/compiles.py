@@ -13,7 +13,7 @@ OURS = [name for _, options in kconfig.snippet().values() for name in options]
 NEEDS = {"arch/x86/": "X86", "arch/arm64/": "ARM64", "entry_64": "X86_64",
          "/kvm/": "KVM", "/proc/": "PROC_FS",
          "/cpuidle/": "ARCH_HAS_CPU_RELAX", "kernel/entry/": "GENERIC_ENTRY",
-         "/asm-offsets": "NEVER"}
+         "/mce/": "X86_MCE", "/asm-offsets": "NEVER"}
 PART_OF = {"arch/x86/entry/calling.h": "arch/x86/entry/entry_64.S",
            "kernel/sched/idle.c": "kernel/sched/build_policy.c",
            "kernel/sched/core_sched.c": "kernel/sched/build_utility.c"}

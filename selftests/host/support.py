@@ -2,6 +2,7 @@
 """What the host tests share."""
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,9 @@ sys.path.insert(0, str(ROOT / "scripts"))
 from lab import host, series, source  # noqa: E402
 
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+
+# Unwind, so that a test that is stopped leaves no emulator behind.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def small_tree(path):

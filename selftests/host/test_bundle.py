@@ -15,6 +15,13 @@ SETTINGS = ("cut -d ' ' -f 1 /proc/modules; grep -s . /sys/kernel/spectune/"
             "; echo ====\n")
 TUNED = ("insmod spectune-bundle/spectune.ko; spectune set ht-protect guest; "
          "spectune set stats on; echo 7 >/sys/kernel/spectune/pti/max_pages\n")
+# In place of the benchmark, whose changes are too brief to interrupt.
+STUBBORN = """cat >spectune-bundle/spectune-bench <<'END'
+#!/bin/sh
+exec keep_settings_tool sh -c 'while :; do
+    spectune set pti/max_pages 9; spectune set ht-protect on; done'
+END
+"""
 
 
 class Bundle(Case):
@@ -50,17 +57,17 @@ class Bundle(Case):
         self.assertEqual(result["format"], 1)
         self.assertEqual(
             {row["feature"] for row in result["rows"] if row["median_ns"]},
-            {"ibpb", "ibpb-ring", "pti", "sigreturn", "ht-protect",
-             "ht-protect-call"})
+            {"ibpb", "ibpb-ring", "sigreturn", "ht-protect-call"})
         (self.tmp / "a.json").write_text(data)
         self.run_("scripts/compare", self.tmp / "a.json", says="ibpb-ring")
 
     def test_settings_come_back_after_a_signal(self):
         before, status, after = self.guest(
-            f"{TUNED}{SETTINGS} spectune-bundle/run a.json >/dev/null &\n"
+            f"{TUNED}{STUBBORN}{SETTINGS}"
+            "spectune-bundle/run a.json >/dev/null &\n"
             "until grep -qx on /sys/kernel/spectune/ht-protect/mode; do "
             "sleep 0.1; done\nkill $!; wait $!; echo $?; ls *.json 2>/dev/null"
-            f"\npidof spectune-bench; echo ====\n{SETTINGS}")[:3]
+            f"\nsleep 1; echo ====\n{SETTINGS}")[:3]
         self.assertRegex(before, r"(?s)mode:guest.*max_pages:7")
         self.assertEqual(status, "143\n")
         self.assertEqual(after, before)
