@@ -82,11 +82,14 @@ class Bundle(Case):
             self.assertIn(text, loaded)
         self.assertEqual(after, before)
 
-    def test_other_tasks_keep_their_cookies(self):
-        said, = self.guest(
-            "spectune run --untrusted -- sleep 60 & sleep 2\n"
-            "spectune-bundle/spectune-bench --samples 1 ht-protect-call")
-        self.assertRegex(said, "\ntagged, on .*other tasks are tagged")
+    def test_the_mode_stays_while_other_tasks_are_tagged(self):
+        for mode, other in ("off", "on"), ("on", "off"):
+            said, = self.guest(
+                "spectune run --untrusted -- sleep 60 & sleep 2\n"
+                "spectune-bundle/spectune-bench --samples 1 ht-protect-call",
+                flags=f"ht_protect={mode}")
+            self.assertRegex(said, rf"\ntagged, {mode} +\d")
+            self.assertRegex(said, f"\ntagged, {other} .*tasks are tagged")
 
 
 class Dist(Case):

@@ -58,9 +58,12 @@ const char *enter_mode(const char *mode)
 		return NULL;
 	if (lockdown())
 		return "kernel lockdown would keep the mode from being restored";
-	/* Leaving "off" untags their io_uring and vhost workers for good. */
-	if (!strcmp(tuned("ht-protect/mode"), "off") && any_task_is_tagged())
-		return "other tasks are tagged: stop them, or boot with ht_protect=on";
+	/*
+	 * Going to "off" would let them run beside the kernel, and leaving it
+	 * untags their io_uring and vhost workers for good.
+	 */
+	if (any_task_is_tagged())
+		return "other tasks are tagged: stop them first";
 	if (tune("ht-protect/mode", mode))
 		return "needs the ht-protect patches, spectune.ko and root";
 	return NULL;
