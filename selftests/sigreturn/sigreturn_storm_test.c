@@ -17,6 +17,7 @@
 #define XMM_OFFSET	160
 #define SW_BYTES	464
 #define EDITED		3
+#define LONGEST_BURST	64
 
 #ifdef __x86_64__
 #define FSAVE_SIZE	0
@@ -44,7 +45,8 @@
 
 static enum { PLAIN, EDIT, MOVE, EDIT_AND_MOVE, UNMAP } plan;
 static unsigned char *elsewhere;
-static volatile int timer_signals;
+static volatile int timer_signals, burst;
+static volatile bool timer_runs;
 static bool avx;
 
 static void clobber_vectors(void)
@@ -54,9 +56,20 @@ static void clobber_vectors(void)
 	asm volatile(EACH_REGISTER("pcmpeqd %%xmm\\n, %%xmm\\n") : : : VECTORS);
 }
 
+static bool run_timer(bool run)
+{
+	struct timeval period = { 0, run ? 997 : 0 };
+
+	timer_runs = run;
+	return !setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+}
+
 static void on_timer(int signal)
 {
 	timer_signals++;
+	/* Where a signal takes longer than the period, a round would never end. */
+	if (++burst >= LONGEST_BURST)
+		run_timer(false);
 	clobber_vectors();
 }
 
@@ -122,7 +135,6 @@ FIXTURE_TEARDOWN(storm) {}
 
 TEST_F_TIMEOUT(storm, vectors_survive, 24 * 3600)
 {
-	struct itimerval often = { { 0, 997 }, { 0, 997 } };
 	unsigned long rounds = setting("ROUNDS", 500);
 	uint64_t state = setting("SEED", 1);
 	void *stack = prepare();
@@ -136,8 +148,9 @@ TEST_F_TIMEOUT(storm, vectors_survive, 24 * 3600)
 			clobber_vectors();
 	}
 
-	ASSERT_EQ(0, setitimer(ITIMER_REAL, &often, NULL));
 	for (unsigned long i = 0; i < rounds || timer_signals < 20; i++) {
+		burst = 0;
+		ASSERT_TRUE(timer_runs || run_timer(true));
 		plan = random_below(&state, UNMAP);
 		if (random_below(&state, 2))
 			madvise(stack, STACK_SIZE, MADV_DONTNEED);
