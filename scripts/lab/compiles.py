@@ -50,9 +50,12 @@ def cases() -> dict[str, Case]:
     found["clang"] = Case(every, every, compiler="clang", module=True)
     found["arm64-on"] = Case(every, every, "arm64", "BPF_SYSCALL=y")
     found["arm64-off"] = Case(every, every, "arm64", off)
-    for arch in kconfig.ARCHES:
-        found[f"debian-{arch}"] = Case(every, every, arch, module=True,
-                                       debian=True)
+    # Debian leaves SCHED_CORE off.
+    for name, arch, its_options in (
+            ("x86_64", "x86_64", "SCHED_CORE_HT_PROTECT=n"),
+            ("sched-core", "x86_64", "SCHED_CORE=y"), ("arm64", "arm64", "")):
+        found[f"debian-{name}"] = Case(every, every, arch, its_options,
+                                       module=True, debian=True)
     for feature, (arch, options) in kconfig.snippet().items():
         its = series.select(every, feature)
         if arch == "x86_64":
@@ -84,12 +87,13 @@ def objects_of(case: Case, options: kconfig.Options) -> list[str]:
 
 
 def is_old(finding: str, tree: Path) -> bool:
-    """Whether it is a warning about a line that stock has too."""
-    match = re.match(rf"{tree}/(\S+):(\d+):\d+: warning", finding)
+    """Whether it is a warning about a line, or a whole file, from stock."""
+    match = re.match(rf"{tree}/([^:]+):(?:(\d+):\d+:)? warning", finding)
     if not match:
         return False
-    line = (tree / match[1]).read_bytes().splitlines()[int(match[2]) - 1]
-    return line in (host.read(source.stock() / match[1]) or b"").splitlines()
+    ours = (tree / match[1]).read_bytes().splitlines()
+    stock = (host.read(source.stock() / match[1]) or b"").splitlines()
+    return ours[int(match[2]) - 1] in stock if match[2] else ours == stock
 
 
 def configure(case: Case, built: kernel.Kernel) -> kconfig.Options:
@@ -98,7 +102,7 @@ def configure(case: Case, built: kernel.Kernel) -> kconfig.Options:
     if case.debian:
         base = releases.config(arch)
         for its_arch, options in kconfig.snippet().values():
-            wanted.update(options if its_arch == arch.name else {})
+            wanted = (options if its_arch == arch.name else {}) | wanted
     else:
         base = kernel.options(arch, "debug")
     built.obj.mkdir(exist_ok=True)
