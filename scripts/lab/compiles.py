@@ -98,13 +98,14 @@ def is_old(finding: str, tree: Path) -> bool:
 
 def configure(case: Case, built: kernel.Kernel) -> kconfig.Options:
     arch = built.arch
-    wanted = dict(word.partition("=")[::2] for word in case.options.split())
+    wanted: kconfig.Options = {}
     if case.debian:
         base = releases.config(arch)
         for its_arch, options in kconfig.snippet().values():
-            wanted = (options if its_arch == arch.name else {}) | wanted
+            wanted.update(options if its_arch == arch.name else {})
     else:
         base = kernel.options(arch, "debug")
+    wanted.update(word.partition("=")[::2] for word in case.options.split())
     built.obj.mkdir(exist_ok=True)
     config = kconfig.resolve(built.tree, arch, base | wanted, arch.cross,
                              built.obj, tiny=not case.debian)
