@@ -69,14 +69,14 @@ def qemu_options(boot: Boot, accelerator: str) -> list[str]:
 def qemu(boot: Boot) -> list[str]:
     if boot.machine.kvm and kvm_obstacle():
         raise host.Error(f"cannot use KVM: {kvm_obstacle()}")
-    # With a thread for each CPU, QEMU 7.2 can run a stale int3 after the
-    # kernel has patched its own text, and the guest panics.
+    # With a thread for each CPU, QEMU can run a stale int3 (see mttcg_kmod.c).
+    # 7.2 does so even during boot, before that module could help.
     return [boot.board.qemu, *qemu_options(
         boot, "kvm" if boot.machine.kvm else "tcg,thread=single")]
 
 
 def qemu_parallel(boot: Boot) -> list[str]:
-    """Debian 13's QEMU, whose CPUs can safely run at the same time."""
+    """Debian 13's QEMU, with CPUs that run at the same time."""
     root = debian.unpacked("trixie", "amd64", "qemu-system-x86")
     return [*debian.command(root, f"usr/bin/{boot.board.qemu}"),
             "-L", f"{root}/usr/share/qemu", "-L", f"{root}/usr/share/seabios",

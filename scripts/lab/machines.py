@@ -34,6 +34,9 @@ INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"
 # Likewise for AMD, with guests.
 SVM = "max,+ibpb,+amd-stibp,x-force-features=on"
 
+# Without this module, patching kernel text can panic CPUs that run at once.
+PARALLEL = "spectune_preload=mttcg_kmod"
+
 # Bochs's TSC is its clock: one tick an instruction, if there is one CPU.
 BOCHS = "tsc_early_khz=50000 idle=halt nokaslr"
 BOCHS_1 = BOCHS + " spectune_tsc=instructions"
@@ -51,8 +54,9 @@ MACHINES = {
     "kvm": Machine("qemu", "x86_64", "host", cores=2, kvm=True),
     "max": Machine("qemu", "x86_64", "max", threads=2),
     "intel-parallel": Machine("qemu-parallel", "x86_64", INTEL, threads=2,
-                              flags="retbleed=off"),
-    "svm-parallel": Machine("qemu-parallel", "x86_64", SVM, threads=2),
+                              flags=PARALLEL + " retbleed=off"),
+    "svm-parallel": Machine("qemu-parallel", "x86_64", SVM, threads=2,
+                            flags=PARALLEL),
     "skylake": Machine("bochs", "x86_64", "corei7_skylake_x", flags=BOCHS_1),
     "skylake-smt": Machine("bochs", "x86_64", "corei7_skylake_x", threads=2,
                            flags=BOCHS),
