@@ -26,6 +26,11 @@ class Machine:
         """Its CPUs wait for each other, so it needs the host to itself."""
         return self.emulator == "qemu-parallel"
 
+    @property
+    def host_clock(self) -> bool:
+        """Its time goes on while the host runs something else."""
+        return self.emulator != "bochs" and "-icount" not in self.options
+
 
 # No stock QEMU model offers IBPB without KVM; this one does.
 INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"

@@ -121,7 +121,8 @@ class Run:
         verdict = Verdict()
         finished = self.supervise()
         console = self.text("console")
-        judge_boot(console, not finished, verdict)
+        judge_boot(console, not finished,
+                   machines.find(self.scenario.machine).host_clock, verdict)
         if self.job is None and END.search(console):
             judge_tests(self.scenario, self.text("output"), console, verdict)
             if self.scenario.kunit:

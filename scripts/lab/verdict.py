@@ -12,6 +12,8 @@ PANIC = re.compile(r"Kernel panic.*")
 ALARM = re.compile(
     r"^(?:\[[ \d.]+\] )?((?:WARNING:|BUG:|Oops|Call [Tt]race:|INFO: |"
     r"rcu: INFO:|watchdog: BUG|kernel BUG|unchecked MSR|UBSAN:).*)", re.M)
+# Over 1 ms. By the host's clock, that only shows that the host was busy.
+SLOW_NMI = re.compile(r"INFO: NMI handler .* took too long to run: .* msecs")
 # An out-of-tree module, an unsigned module, and KUnit.
 HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18
 
@@ -42,7 +44,10 @@ class Verdict:
         return self.problems[0][0] if self.problems else self.guest_status
 
 
-def judge_boot(console: str, timed_out: bool, verdict: Verdict) -> None:
+def judge_boot(console: str, timed_out: bool, host_clock: bool,
+               verdict: Verdict) -> None:
+    if host_clock:
+        console = SLOW_NMI.sub("", console)
     end, alarm = END.search(console), ALARM.search(console)
     if panic := PANIC.search(console):
         verdict.fail(Status.PANIC, f"panic: {panic[0].strip()}")

@@ -37,6 +37,15 @@ class Commands(Case):
         self.run_(*VM, "--append", "quiet", "--", "insmod",
                   "/spectune/warn_kmod.ko", status=121, says="taint")
 
+    def test_a_slow_nmi_fails_where_the_clock_counts_instructions(self):
+        say = ("--", "sh", "-c", 'echo "<3>$1" >/dev/kmsg', "sh")
+        slow = "INFO: NMI handler (f) took too long to run: 2.276 msecs"
+        for machine in ("skylake", "intel-counting"):
+            self.run_("scripts/vm", "--machine", machine, *say, slow,
+                      status=121, says=slow)
+        self.run_(*VM, *say, slow)
+        self.run_(*VM, *say, "INFO: task f blocked", status=121, says="task f")
+
     def test_hang(self):
         self.run_(*VM, "--timeout", "2", "--", "sleep", "99", status=124,
                   says="hang:")
