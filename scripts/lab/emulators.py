@@ -70,7 +70,6 @@ def qemu(boot: Boot) -> list[str]:
     if boot.machine.kvm and kvm_obstacle():
         raise host.Error(f"cannot use KVM: {kvm_obstacle()}")
     # With a thread for each CPU, QEMU can run a stale int3 (see mttcg_kmod.c).
-    # 7.2 does so even during boot, before that module could help.
     return [boot.board.qemu, *qemu_options(
         boot, "kvm" if boot.machine.kvm else "tcg,thread=single")]
 
