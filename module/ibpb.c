@@ -5,7 +5,7 @@
 
 #include "spectune.h"
 
-enum { BARRIERS = IBPB_CAUSE_UNKNOWN + 1 };
+enum { BARRIERS = IBPB_CAUSE_CALL + 1 };
 
 static DEFINE_PER_CPU(struct spectune_counts, counts);
 
@@ -32,6 +32,7 @@ const struct spectune_feature spectune_ibpb = {
 		[IBPB_CAUSE_SANDBOX] = "barriers_sandbox",
 		[IBPB_CAUSE_ALWAYS_ON] = "barriers_always_on",
 		[IBPB_CAUSE_UNKNOWN] = "barriers_unknown",
+		[IBPB_CAUSE_CALL] = "barriers_call",
 		[BARRIERS] = "barriers",
 	},
 	.counts = &counts,
