@@ -41,6 +41,7 @@ static void finish_step(struct step *step)
 	struct step *next = step + 1;
 
 	take_count(step->during);
+	step->legacy[1] = spec_get(PR_SPEC_INDIRECT_BRANCH);
 	step->mode = spec_get(PR_SPEC_IBPB_MODE);
 	step->domain = spec_get(PR_SPEC_IBPB_DOMAIN);
 
@@ -146,6 +147,7 @@ void act(int actor)
 		}
 
 		take_count(step->before);
+		step->legacy[0] = spec_get(PR_SPEC_INDIRECT_BRANCH);
 		step->ret = perform(step);
 		finish_step(step);
 

@@ -8,15 +8,34 @@
 
 #define MAX_SITES 32
 
+/* The calls of entry_ibpb() come first. */
 static uint64_t sites[MAX_SITES];
-static int found = -1;
+static int calls, found = -1;
 
-/* A barrier is "mov $0x49, %ecx" and, soon after, "wrmsr". */
+/* kprobes refuses entry_ibpb() itself, so find what calls it or jumps to it. */
+static void find_calls(const struct text *text)
+{
+	uint64_t target = kernel_symbol("entry_ibpb");
+	int32_t offset;
+
+	for (size_t at = 0; at + 5 <= text->size && found < MAX_SITES / 2; at++) {
+		if ((text->bytes[at] & ~1) != 0xe8)
+			continue;
+		memcpy(&offset, text->bytes + at + 1, sizeof(offset));
+		if (text->address + at + 5 + offset == target)
+			sites[found++] = text->address + at;
+	}
+}
+
+/* Any other barrier is "mov $0x49, %ecx" and, soon after, "wrmsr". */
 void find_barriers(void)
 {
 	const struct text *text = all_text();
 
 	found = 0;
+	if (ibpb_keeps_returns())
+		find_calls(text);
+	calls = found;
 	for (uint64_t at = 0; (at = find_code(text, at, "\xb9\x49\0\0\0", 5)); ) {
 		uint64_t wrmsr = find_code(text, at, "\x0f\x30", 2);
 
@@ -25,13 +44,30 @@ void find_barriers(void)
 	}
 }
 
+static bool count_from(int first, struct counter *counter, int cpu)
+{
+	for (int i = first; i < found; i++)
+		count_address(counter, cpu, sites[i]);
+	return counter->events;
+}
+
 bool count_barriers(struct counter *counter, int cpu)
 {
 	if (found < 0)
 		find_barriers();
-	for (int i = 0; i < found; i++)
-		count_address(counter, cpu, sites[i]);
-	return counter->events;
+	return count_from(0, counter, cpu);
+}
+
+bool count_bare_barriers(struct counter *counter, int cpu)
+{
+	if (found < 0)
+		find_barriers();
+	return count_from(calls, counter, cpu);
+}
+
+bool ibpb_keeps_returns(void)
+{
+	return has_word(proc_field("/proc/cpuinfo", "bugs"), "ibpb_no_ret");
 }
 
 bool ibpb_conditional(void)

@@ -15,12 +15,15 @@
 
 /* Count every WRMSR to PRED_CMD on @cpu, on a stock kernel too. */
 bool count_barriers(struct counter *counter, int cpu);
+/* Only those outside entry_ibpb(), which no RSB fill follows. */
+bool count_bare_barriers(struct counter *counter, int cpu);
 /* The slow part of that, to be done once before forking. */
 void find_barriers(void);
 
 /* The stock kernel's own account of this boot. */
 bool ibpb_conditional(void);
 bool ibpb_always_on(void);
+bool ibpb_keeps_returns(void);
 bool seccomp_forces_protection(void);
 
 /* NULL if the prctls work, or else why they do not. */

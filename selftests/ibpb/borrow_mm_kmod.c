@@ -1,61 +1,66 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Write a pid, and a kernel thread uses that task's mm, next on this CPU. */
-#include <linux/completion.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/pid.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 
-static DECLARE_COMPLETION(unloading);
-static DECLARE_COMPLETION(gone);
-static unsigned int started, borrowed;
+static struct kthread_worker *worker;
+static struct mm_struct *lent;
+static unsigned int borrowed;
 module_param(borrowed, uint, 0400);
 
-static int borrow(void *mm)
+static void borrow(struct kthread_work *work)
 {
-	kthread_use_mm(mm);
+	kthread_use_mm(lent);
 	borrowed++;
-	kthread_unuse_mm(mm);
-	mmput(mm);
-	/* Stay long enough for the test to see that this was a kernel thread. */
-	wait_for_completion_interruptible_timeout(&unloading, 30 * HZ);
-	kthread_complete_and_exit(&gone, 0);
+	kthread_unuse_mm(lent);
+	mmput(lent);
 }
 
+static DEFINE_KTHREAD_WORK(borrow_work, borrow);
+
+/* The module's parameter lock lets one writer in at a time. */
 static int pid_set(const char *text, const struct kernel_param *kp)
 {
 	struct task_struct *task;
-	struct mm_struct *mm;
-	int pid;
+	int pid, error;
 
-	if (kstrtoint(text, 10, &pid))
+	if (!worker || kstrtoint(text, 10, &pid))
 		return -EINVAL;
+	kthread_flush_work(&borrow_work);
+	error = set_cpus_allowed_ptr(worker->task, cpumask_of(raw_smp_processor_id()));
+	if (error)
+		return error;
+
 	scoped_guard(rcu) {
 		task = pid_task(find_vpid(pid), PIDTYPE_PID);
-		mm = task ? get_task_mm(task) : NULL;
+		lent = task ? get_task_mm(task) : NULL;
 	}
-	if (!mm)
+	if (!lent)
 		return -ESRCH;
 
-	task = kthread_create(borrow, mm, "borrow_mm");
-	if (IS_ERR(task)) {
-		mmput(mm);
-		return PTR_ERR(task);
-	}
-	started++;
-	kthread_bind(task, raw_smp_processor_id());
-	sched_set_fifo_low(task);
-	wake_up_process(task);
+	kthread_queue_work(worker, &borrow_work);
 	return 0;
 }
 module_param_call(pid, pid_set, NULL, NULL, 0200);
 
+static int __init borrow_init(void)
+{
+	struct kthread_worker *created = kthread_create_worker(0, "borrow_mm");
+
+	if (IS_ERR(created))
+		return PTR_ERR(created);
+	sched_set_fifo_low(created->task);
+	worker = created;
+	return 0;
+}
+module_init(borrow_init);
+
 static void __exit borrow_exit(void)
 {
-	complete_all(&unloading);
-	while (started--)
-		wait_for_completion(&gone);
+	kthread_destroy_worker(worker);
 }
 module_exit(borrow_exit);
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "changes.h"
+#include "util.h"
 
 static long drop_mknod(bool permitted)
 {
@@ -46,6 +47,10 @@ static long change_now(enum change change, gid_t id)
 		return drop_mknod(change == PERMITTED_CAPS);
 	case USER_NAMESPACE:
 		return unshare(CLONE_NEWUSER);
+	case NEW_LABEL:
+	case SAME_LABEL:
+		errno = -spit(SMACK_LABEL, change == NEW_LABEL ? "ibpb" : "_");
+		return errno;
 	case UNDUMPABLE:
 	case DUMPABLE:
 		return prctl(PR_SET_DUMPABLE, change == DUMPABLE, 0, 0, 0);

@@ -4,6 +4,8 @@
 
 #include "script.h"
 
+#define SMACK_LABEL "/proc/thread-self/attr/smack/current"
+
 /* Both act on the calling thread alone, and return 0 or -errno. */
 int make_change(enum change change, int fresh_id);
 int install_filter(int flags);

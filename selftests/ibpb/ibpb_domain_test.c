@@ -4,6 +4,7 @@
 
 #include "kselftest_harness.h"
 #include "script.h"
+#include "util.h"
 
 FIXTURE(member) {};
 FIXTURE_SETUP(member) {}
@@ -77,7 +78,7 @@ TEST_F(member, barriers)
 		script->steps[script->length++] = variant->then[i];
 	script->steps[script->length++] = (struct step){ 0, RUN };
 
-	EXPECT_ACTIVE();
+	ASSERT_ACTIVE();
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(!stays, script->steps[script->length - 1].before[0]);
 }
@@ -87,10 +88,24 @@ TEST(keep_exec_needs_no_new_privs_on_the_thread_that_execs)
 	struct script *script = SCRIPT({ 0, THREAD, 1 }, { 1, NO_NEW_PRIVS },
 				       { 1, SET_DOMAIN, SHARED | KEEP_EXEC }, { 0, EXEC });
 
-	EXPECT_ACTIVE();
+	ASSERT_ACTIVE();
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(SHARED | KEEP_EXEC, script->steps[2].domain);
 	EXPECT_EQ(PRIVATE, script->steps[3].domain);
+}
+
+TEST(an_ancestors_lock_does_not_deny_protection)
+{
+	struct script *script = SCRIPT({ 0, SET_MODE, SANDBOX }, { 0, SET_DOMAIN, SHARED },
+				       { 0, SET_MODE, LOCK }, { 0, FORK, 1 },
+				       { 1, SET_MODE, PROTECT }, { 0, RUN }, { 1, RUN });
+
+	ASSERT_ACTIVE();
+	PLAY_AND_JUDGE(script);
+	EXPECT_EQ(0, script->steps[4].ret);
+	EXPECT_EQ(SANDBOX | PROTECT | LOCK, script->steps[4].mode);
+	EXPECT_EQ(PRIVATE, script->steps[4].domain);
+	EXPECT_EQ(1, script->steps[6].before[0]);
 }
 
 TEST(an_outsider_cannot_hide_behind_a_plain_member)
@@ -99,7 +114,7 @@ TEST(an_outsider_cannot_hide_behind_a_plain_member)
 				       { 1, SET_DOMAIN, SHARED }, { 1, FORK, 2 },
 				       { 2, SET_MODE, 0 }, { 0, RUN }, { 2, RUN }, { 1, RUN });
 
-	EXPECT_ACTIVE();
+	ASSERT_ACTIVE();
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(0, script->steps[6].before[0]);
 	EXPECT_EQ(1, script->steps[7].before[0]);
@@ -110,7 +125,7 @@ TEST(a_mode_reaches_a_thread_that_runs_elsewhere)
 	struct script *script = SCRIPT({ 0, THREAD, 1 }, { 1, RUN }, { 1, SPIN, 0, 1 },
 				       { 0, SET_MODE, PROTECT }, { 1, RUN, 0, 1 });
 
-	EXPECT_ACTIVE();
+	ASSERT_ACTIVE();
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(1, script->steps[3].during[1]);
 }
@@ -123,9 +138,28 @@ TEST(a_departure_reaches_a_thread_that_runs_elsewhere)
 				       { 2, SPIN, 0, 1 }, { 1, CHANGE, ALL_GIDS },
 				       { 2, RUN, 0, 1 }, { 0, RUN, 0, 1 });
 
-	EXPECT_ACTIVE();
+	ASSERT_ACTIVE();
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(1, script->steps[8].before[1]);
+}
+
+/* Such a departure puts two sandboxes into one history. That is no new CPU. */
+TEST(two_sandboxes_are_a_known_cause)
+{
+	struct script *script = SCRIPT({ 0, SET_MODE, SANDBOX }, { 0, SET_DOMAIN, SHARED },
+				       { 0, FORK, 1 }, { 1, THREAD, 2 }, { 2, RUN },
+				       { 2, SPIN, 0, 1 }, { 1, CHANGE, ALL_GIDS },
+				       { 2, RUN, 0, 1 }, { 0, RUN, 0, 1 });
+	struct counter unknown = {};
+
+	ASSERT_ACTIVE();
+	pin(0, last_cpu(0));
+	count_tracepoint(&unknown, last_cpu(0), "ibpb/ibpb_barrier", "cause == 3");
+	PLAY_AND_JUDGE(script);
+	ASSERT_EQ(1, unknown.events);
+	EXPECT_EQ(1, script->steps[8].before[1]);
+	EXPECT_EQ(0, counter_read(&unknown))
+		TH_LOG("a barrier was put down to a new CPU");
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Six barriers that a stock kernel owes users of the stock prctl, and misses. */
+/*
+ * Barriers that a stock kernel owes users of the stock prctl, and misses. They
+ * must be there with modes in use and without.
+ */
 #include <linux/seccomp.h>
 
 #include "kselftest_harness.h"
@@ -13,7 +16,7 @@ TEST(first_switch_after_the_prctl)
 	struct script *script = SCRIPT({ 0, FORK, 1 }, { 1, SET_LEGACY, PR_SPEC_DISABLE },
 				       { 0, RUN });
 
-	EXPECT_ACTIVE();
+	ASSERT_TRUE(ibpb_conditional());
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(1, LAST(script).before[0]);
 }
@@ -22,7 +25,7 @@ TEST(exec)
 {
 	struct script *script = SCRIPT({ 0, SET_LEGACY, PR_SPEC_DISABLE }, { 0, EXEC });
 
-	EXPECT_ACTIVE();
+	ASSERT_TRUE(ibpb_conditional());
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(1, LAST(script).during[0]);
 }
@@ -33,7 +36,7 @@ TEST(reused_mm)
 	struct script *script = SCRIPT({ 0, SET_LEGACY, PR_SPEC_DISABLE }, { 0, FORK, 1 },
 				       { 1, EXEC }, { 1, FORK, 2 }, { 2, RUN });
 
-	EXPECT_ACTIVE();
+	ASSERT_TRUE(ibpb_conditional());
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(1, LAST(script).before[0]);
 }
@@ -44,7 +47,7 @@ TEST(through_a_plain_thread)
 				       { 2, SET_LEGACY, PR_SPEC_DISABLE },
 				       { 0, RUN }, { 1, RUN }, { 2, RUN });
 
-	EXPECT_ACTIVE();
+	ASSERT_TRUE(ibpb_conditional());
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(1, LAST(script).before[0]);
 }
@@ -54,7 +57,7 @@ TEST(through_a_kernel_thread)
 	struct script *script = SCRIPT({ 0, FORK, 1 }, { 1, SET_LEGACY, PR_SPEC_DISABLE },
 				       { 0, BORROW_MM, 1 }, { 1, RUN });
 
-	EXPECT_ACTIVE();
+	ASSERT_TRUE(ibpb_conditional());
 	if (load_module("borrow_mm_kmod"))
 		SKIP(return, "needs borrow_mm_kmod.ko");
 	PLAY_AND_JUDGE(script);
@@ -68,11 +71,25 @@ TEST(seccomp_from_another_thread)
 				       { 2, SECCOMP, SECCOMP_FILTER_FLAG_TSYNC },
 				       { 0, RUN }, { 1, RUN });
 
-	EXPECT_ACTIVE();
+	ASSERT_TRUE(ibpb_conditional());
 	if (!seccomp_forces_protection())
 		SKIP(return, "needs spectre_v2_user=seccomp");
 	PLAY_AND_JUDGE(script);
 	EXPECT_EQ(1, LAST(script).before[0]);
+}
+
+TEST(seccomp_while_a_thread_runs)
+{
+	struct script *script = SCRIPT({ 0, FORK, 1 }, { 1, THREAD, 2 }, { 2, RUN },
+				       { 2, SPIN, 0, 1 },
+				       { 1, SECCOMP, SECCOMP_FILTER_FLAG_TSYNC },
+				       { 2, RUN, 0, 1 }, { 0, RUN, 0, 1 });
+
+	ASSERT_TRUE(ibpb_conditional());
+	if (!seccomp_forces_protection())
+		SKIP(return, "needs spectre_v2_user=seccomp");
+	PLAY_AND_JUDGE(script);
+	EXPECT_EQ(1, LAST(script).before[1]);
 }
 
 int main(int argc, char **argv)

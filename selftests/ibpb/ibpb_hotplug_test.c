@@ -8,19 +8,21 @@
 
 TEST(a_returning_cpu_starts_with_a_barrier)
 {
-	struct counter barriers = {};
+	struct counter barriers = {}, unknown = {};
 	int cpu = last_cpu(0);
 
-	EXPECT_ACTIVE();
+	ASSERT_ACTIVE();
 	/* Leave it with a history that would need no barrier. */
 	pin(0, cpu);
 	if (last_cpu(1) < 0 || pin(0, last_cpu(1)) || cycle_cpu(cpu))
 		SKIP(return, "needs root and a CPU to unplug");
 	ASSERT_TRUE(count_barriers(&barriers, cpu));
+	ASSERT_TRUE(count_tracepoint(&unknown, cpu, "ibpb/ibpb_barrier", "cause == 3"));
 	for (int visit = 0; visit < 2; visit++) {
 		pin(0, cpu);
 		pin(0, last_cpu(1));
 		EXPECT_EQ(1, counter_read(&barriers));
+		EXPECT_EQ(1, counter_read(&unknown));
 	}
 }
 
@@ -43,7 +45,7 @@ TEST(modes_change_while_cpus_come_and_go)
 {
 	pthread_t thread;
 
-	EXPECT_ACTIVE();
+	ASSERT_ACTIVE();
 	for (long i = 0; i < 3; i++)
 		ASSERT_EQ(0, pthread_create(&thread, NULL, churn, (void *)i));
 	for (int i = 0; i < 3; i++) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A patched kernel on which modes are off or impossible behaves as stock. */
+/* A patched kernel on which modes are off or impossible decides by the mm, as stock does. */
 #include "kselftest_harness.h"
 #include "script.h"
 #include "util.h"
@@ -38,9 +38,9 @@ TEST_F(off, the_stock_rule_runs)
 
 	if (obstacle)
 		SKIP(return, "%s", obstacle);
-	EXPECT_EQ(1, script->steps[1].during[0]);
-	/* Its first gap included. */
-	EXPECT_EQ(0, script->steps[2].before[0]);
+	/* One as the flag is recorded, and the call's own. With modes they are one. */
+	EXPECT_EQ(2, script->steps[1].during[0]);
+	EXPECT_EQ(1, script->steps[2].before[0]);
 	EXPECT_EQ(1, script->steps[3].before[0]);
 	EXPECT_EQ(1, script->steps[4].before[0]);
 }

@@ -60,11 +60,23 @@ TEST_F(ibpb, lock)
 	ASSERT_EQ(0, spec_set(MODE, LOCK));
 	EXPECT_EQ(SANDBOX | LOCK, spec_get(MODE));
 	EXPECT_EQ(-EPERM, spec_set(MODE, 0));
-	EXPECT_EQ(-EPERM, spec_set(MODE, PROTECT | LOCK));
 	EXPECT_EQ(-EPERM, spec_set(DOMAIN, SHARED));
 	EXPECT_EQ(0, spec_set(DOMAIN, PRIVATE));
-	EXPECT_EQ(0, spec_set(MODE, SANDBOX | PROTECT));
+	EXPECT_STREQ("sandbox,locked", status());
+	EXPECT_EQ(0, spec_set(MODE, PROTECT));
 	EXPECT_STREQ("sandbox,protect,locked", status());
+	EXPECT_EQ(0, spec_set(MODE, SANDBOX | LOCK));
+	EXPECT_EQ(-EPERM, spec_set(MODE, 0));
+	EXPECT_STREQ("sandbox,protect,locked", status());
+}
+
+TEST_F(ibpb, lock_without_a_direction)
+{
+	ASSERT_EQ(0, spec_set(MODE, LOCK));
+	EXPECT_EQ(0, spec_set(MODE, 0));
+	EXPECT_STREQ("locked", status());
+	EXPECT_EQ(0, spec_set(MODE, PROTECT));
+	EXPECT_EQ(-EPERM, spec_set(MODE, 0));
 }
 
 TEST_F(ibpb, domain)
@@ -96,6 +108,29 @@ TEST_F(ibpb, the_stock_prctl_is_separate)
 	EXPECT_EQ(PROTECT, spec_get(MODE));
 }
 
+/* A JIT may call it again for the barrier alone. */
+TEST_F(ibpb, the_stock_prctl_flushes_in_every_call)
+{
+	/* With nothing conditional, the call does nothing on stock either. */
+	int each = !!(spec_get(PR_SPEC_INDIRECT_BRANCH) & PR_SPEC_PRCTL), flushed = 0;
+	static struct script script;
+	struct counter traced = {};
+	const char *obstacle;
+
+	while (script.length < 100)
+		script.steps[script.length++] = (struct step){ 0, SET_LEGACY, PR_SPEC_DISABLE };
+	count_tracepoint(&traced, last_cpu(1), "ibpb/ibpb_barrier", "cause == 4");
+	obstacle = play(&script);
+	if (obstacle)
+		SKIP(return, "%s", obstacle);
+	for (int i = 0; i < script.length; i++)
+		flushed += script.steps[i].during[0] == 1;
+	EXPECT_EQ(100 * each, flushed)
+		TH_LOG("%d of 100 calls had one barrier", flushed);
+	/* The stage plays a script again if it was disturbed. */
+	EXPECT_LE(flushed, counter_read(&traced));
+}
+
 TEST_F(ibpb, exec_keeps_the_mode_and_gets_a_barrier)
 {
 	struct script *script = SCRIPT({ 0, EXEC }, { 0, SET_MODE, PROTECT | LOCK }, { 0, EXEC },
@@ -104,6 +139,7 @@ TEST_F(ibpb, exec_keeps_the_mode_and_gets_a_barrier)
 
 	if (obstacle)
 		SKIP(return, "%s", obstacle);
+	EXPECT_EQ(ibpb_always_on(), script->steps[0].during[0]);
 	EXPECT_EQ(1, script->steps[2].during[0]);
 	EXPECT_EQ(PROTECT | LOCK, script->steps[4].mode);
 }

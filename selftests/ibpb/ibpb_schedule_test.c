@@ -1,146 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Seeded random schedules on two CPUs: no barrier missing, and none spare.
- * SEED and SEEDS in the environment choose them.
+ * Seeded random schedules on two CPUs: no barrier missing and, where modes are
+ * in use, none spare. SEED and SEEDS in the environment choose them.
  */
-#include <linux/seccomp.h>
-
 #include "kselftest_harness.h"
 #include "script.h"
 #include "util.h"
 
-#define STEPS		400
-#define MOST_ALIVE	7
-
-static struct script script;
-static struct world world;
-static uint64_t state;
-static int spinner, spinner_cpu;
-
-#define ONE_OF(...) ({							\
-	const int __all[] = { __VA_ARGS__ };				\
-									\
-	__all[random_below(&state, ARRAY_SIZE(__all))];			\
-})
-
-static void add(int actor, enum op op, int arg, int cpu)
+static void play_seeds(struct __test_metadata *_metadata, bool stock)
 {
-	struct step step = { actor, op, arg, cpu };
+	unsigned long first = setting("SEED", 1), seeds = setting("SEEDS", 20);
+	long steps = 0, barriers = 0;
 
-	script.steps[script.length++] = step;
-	world_step(&world, &step);
-}
+	for (unsigned long seed = first; seed < first + seeds; seed++) {
+		struct script *script = compose(seed, stock);
 
-static int alive(const struct process *process)
-{
-	int count = 0;
-
-	for (int i = 0; i < world.actors; i++)
-		count += world.actor[i].alive && (!process || world.actor[i].process == process);
-	return count;
-}
-
-static int anyone_but(int excluded)
-{
-	for (;;) {
-		int actor = random_below(&state, world.actors);
-
-		if (world.actor[actor].alive && actor != excluded)
-			return actor;
+		PLAY_AND_JUDGE(script);
+		ASSERT_EQ(KSFT_PASS, _metadata->exit_code)
+			TH_LOG("replay with SEED=%lu SEEDS=1", seed);
+		steps += script->length;
+		barriers += barriers_in(script);
 	}
-}
-
-static int random_mode(void)
-{
-	return ONE_OF(0, 0, 0, SANDBOX, PROTECT, PROTECT, SANDBOX | PROTECT) |
-	       (random_below(&state, 24) ? 0 : LOCK);
-}
-
-static void add_birth(int actor, int cpu)
-{
-	enum op op = ONE_OF(FORK, FORK, THREAD, THREAD, VFORK);
-	int child = world.actors;
-
-	add(actor, op, child, cpu);
-	add(child, op == VFORK ? SET_MODE : RUN, random_mode(), cpu);
-	if (op == VFORK) {
-		add(child, EXIT, 0, cpu);
-		add(actor, RUN, 0, cpu);
-	}
-}
-
-static void add_random(int actor, int cpu)
-{
-	switch (random_below(&state, 40)) {
-	case 0 ... 4:
-		return add(actor, SET_MODE, random_mode(), cpu);
-	case 5 ... 7:
-		return add(actor, SET_DOMAIN, ONE_OF(PRIVATE, SHARED, SHARED, SHARED | KEEP_EXEC,
-						     SHARED | KEEP_EXEC), cpu);
-	case 8 ... 10:
-		return add(actor, SET_LEGACY, ONE_OF(PR_SPEC_DISABLE, PR_SPEC_ENABLE,
-						     PR_SPEC_ENABLE, PR_SPEC_ENABLE), cpu);
-	case 11:
-		return add(actor, CHANGE, ONE_OF(ALL_GIDS, GROUPS, SAME_UID, UNDUMPABLE), cpu);
-	case 12:
-		return add(actor, ONE_OF(SLEEP, NO_NEW_PRIVS), 0, cpu);
-	case 13:
-		/* A filter is for ever, so keep it for late in the script. */
-		if (script.length < STEPS * 3 / 4)
-			break;
-		return add(actor, SECCOMP, SECCOMP_FILTER_FLAG_TSYNC |
-			   ONE_OF(0, SECCOMP_FILTER_FLAG_SPEC_ALLOW), cpu);
-	case 14:
-		if (alive(world.actor[actor].process) > 1)
-			break;
-		return add(actor, EXEC, 0, cpu);
-	case 15 ... 19:
-		if (alive(NULL) >= MOST_ALIVE || world.actors == MAX_ACTORS)
-			break;
-		return add_birth(actor, cpu);
-	case 20 ... 22:
-		/* The stage would wake to reap actor 0. */
-		if (alive(NULL) < 4 || world.actor[actor].process == world.process)
-			break;
-		add(actor, EXIT, 0, cpu);
-		return add(anyone_but(spinner), RUN, 0, cpu);
-	case 23 ... 24:
-		if (spinner >= 0 || alive(NULL) < 3)
-			break;
-		spinner = actor;
-		spinner_cpu = cpu;
-		return add(actor, SPIN, 0, cpu);
-	}
-	add(actor, RUN, 0, cpu);
-}
-
-static void end_spin(void)
-{
-	add(spinner, RUN, 0, spinner_cpu);
-	add(anyone_but(spinner), RUN, 0, spinner_cpu);
-	spinner = -1;
-}
-
-static void compose(uint64_t seed)
-{
-	int cpu = 0;
-
-	state = seed;
-	spinner = -1;
-	script.length = 0;
-	world_start(&world);
-	add(0, RUN, 0, 0);
-	while (script.length < STEPS) {
-		if (spinner >= 0 && !random_below(&state, 8))
-			end_spin();
-		if (spinner >= 0)
-			cpu = !spinner_cpu;
-		else if (!random_below(&state, 8))
-			cpu = !cpu;
-		add_random(anyone_but(spinner), cpu);
-	}
-	if (spinner >= 0)
-		end_spin();
+	TH_LOG("%ld steps, %ld barriers", steps, barriers);
+	/* Neither always nor never would do. */
+	EXPECT_GT(barriers, steps / 20);
+	EXPECT_LT(barriers, steps);
 }
 
 FIXTURE(random) {};
@@ -149,22 +33,21 @@ FIXTURE_TEARDOWN(random) {}
 
 TEST_F_TIMEOUT(random, schedules, 24 * 3600)
 {
-	unsigned long first = setting("SEED", 1), seeds = setting("SEEDS", 20);
-	long steps = 0, barriers = 0;
-
-	EXPECT_ACTIVE();
-	for (unsigned long seed = first; seed < first + seeds; seed++) {
-		compose(seed);
-		PLAY_AND_JUDGE(&script);
-		ASSERT_EQ(KSFT_PASS, _metadata->exit_code)
-			TH_LOG("replay with SEED=%lu SEEDS=1", seed);
-		steps += script.length;
-		barriers += barriers_in(&script);
-	}
-	TH_LOG("%ld steps, %ld barriers", steps, barriers);
-	/* Neither always nor never would do. */
-	EXPECT_GT(barriers, steps / 20);
-	EXPECT_LT(barriers, steps);
+	ASSERT_ACTIVE();
+	play_seeds(_metadata, false);
 }
 
-TEST_HARNESS_MAIN
+/* This holds with modes off too. */
+TEST_F_TIMEOUT(random, stock_interface, 24 * 3600)
+{
+	ASSERT_TRUE(ibpb_conditional());
+	if (load_module("borrow_mm_kmod"))
+		SKIP(return, "needs borrow_mm_kmod.ko");
+	play_seeds(_metadata, true);
+}
+
+int main(int argc, char **argv)
+{
+	find_barriers();
+	return test_harness_run(argc, argv);
+}

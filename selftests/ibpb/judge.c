@@ -35,6 +35,22 @@ static int admit(struct cpu *cpu, struct actor *actor)
 	return conflict;
 }
 
+/* A barrier that no conflict called for. */
+static void flush(struct cpu *cpu)
+{
+	cpu->length = 0;
+	if (cpu->running)
+		cpu->history[cpu->length++] = label_of(cpu->running);
+}
+
+static void credit_spares(struct world *world, const int *seen)
+{
+	for (int i = 0; i < 2; i++) {
+		if (world->spares && seen[i])
+			flush(&world->cpu[i]);
+	}
+}
+
 static void switch_out(struct cpu *cpu)
 {
 	cpu->history[cpu->length++] = label_of(cpu->running);
@@ -55,11 +71,11 @@ static void leave(struct world *world, struct process *process)
 
 static int set_mode(struct world *world, struct process *process, int bits)
 {
-	int next = bits == LOCK ? process->mode | LOCK : bits | (process->mode & LOCK);
+	bool locked = process->mode & LOCK;
 
-	if ((process->mode & LOCK) && (process->mode & ~next))
+	if (locked && !bits && process->mode != LOCK)
 		return -EPERM;
-	process->mode = next;
+	process->mode = locked || bits == LOCK ? process->mode | bits : bits;
 	if (bits & (SANDBOX | PROTECT))
 		leave(world, process);
 	return 0;
@@ -92,9 +108,21 @@ static int set_legacy(struct world *world, struct actor *actor, int value)
 	return 0;
 }
 
+static bool filter_forces(const struct world *world, int flags)
+{
+	return world->seccomp_forces && !(flags & SECCOMP_FILTER_FLAG_SPEC_ALLOW);
+}
+
+/* As on stock, every call that asks for the stock protection has a barrier. */
+static bool always_flushes(const struct world *world, const struct step *step)
+{
+	return (step->op == SET_LEGACY && step->arg != PR_SPEC_ENABLE) ||
+	       (step->op == SECCOMP && filter_forces(world, step->arg));
+}
+
 static void add_filter(struct world *world, struct actor *actor, int flags)
 {
-	bool force = world->seccomp_forces && !(flags & SECCOMP_FILTER_FLAG_SPEC_ALLOW);
+	bool force = filter_forces(world, flags);
 
 	for_each_thread(world, actor->process, thread) {
 		if (thread != actor && !(flags & SECCOMP_FILTER_FLAG_TSYNC))
@@ -182,12 +210,14 @@ void world_step(struct world *world, struct step *step)
 	struct cpu *cpu = &world->cpu[step->cpu], *other = &world->cpu[!step->cpu];
 	struct cpu *last = &world->cpu[world->last.cpu];
 	struct actor *actor = &world->actor[step->actor];
+	const struct step seen = *step;
 
 	*step = (struct step){ step->actor, step->op, step->arg, step->cpu };
 	if (last->running && world->last.op != SPIN && (last != cpu || last->running != actor))
 		switch_out(last);
 	if (cpu->running != actor)
 		step->before[step->cpu] = admit(cpu, actor);
+	credit_spares(world, seen.before);
 
 	step->ret = perform(world, actor, step);
 	step->mode = actor->process->mode;
@@ -200,6 +230,11 @@ void world_step(struct world *world, struct step *step)
 	if (step->op == SET_MODE && !step->ret && other->running &&
 	    other->running->process == actor->process)
 		step->during[!step->cpu] = admit(other, other->running);
+	if (always_flushes(world, step)) {
+		step->during[step->cpu] = 1;
+		flush(cpu);
+	}
+	credit_spares(world, seen.during);
 	world->last = *step;
 }
 
@@ -212,14 +247,19 @@ static int compare(int index, const struct step *step, const char *what, int got
 	return 1;
 }
 
-static int compare_barriers(int index, const struct step *step, const int *got, const int *want)
+static int compare_barriers(int index, const struct step *step, const int *got, const int *want,
+			    bool spares)
 {
 	int wrong = 0;
 
-	for (int cpu = 0; cpu < 2; cpu++)
-		wrong += compare(index, step, got[cpu] < want[cpu] ?
-				 "missing barrier: the count" : "spare barrier: the count",
-				 got[cpu], want[cpu]);
+	for (int cpu = 0; cpu < 2; cpu++) {
+		if (got[cpu] < want[cpu])
+			wrong += compare(index, step, "missing barrier: the count",
+					 got[cpu], want[cpu]);
+		else if (!spares)
+			wrong += compare(index, step, "spare barrier: the count",
+					 got[cpu], want[cpu]);
+	}
 	return wrong;
 }
 
@@ -230,13 +270,14 @@ int judge(const struct script *script)
 	int wrong = 0;
 
 	world_start(&world);
+	world.spares = !modes;
 	for (int i = 0; i < script->length && wrong < 8; i++) {
 		const struct step *got = &script->steps[i];
 		struct step want = *got;
 
 		world_step(&world, &want);
-		wrong += compare_barriers(i, got, got->before, want.before);
-		wrong += compare_barriers(i, got, got->during, want.during);
+		wrong += compare_barriers(i, got, got->before, want.before, world.spares);
+		wrong += compare_barriers(i, got, got->during, want.during, world.spares);
 		wrong += compare(i, got, "the result", got->ret, want.ret);
 		if (modes) {
 			wrong += compare(i, got, "the mode", got->mode, want.mode);

@@ -51,10 +51,12 @@ enum change {
 	GROUPS,
 	PERMITTED_CAPS,
 	USER_NAMESPACE,
+	NEW_LABEL,	/* Smack's */
 	UNDUMPABLE,
 	/* These do not. */
 	SAME_UID,
 	SAME_GROUPS,
+	SAME_LABEL,
 	EFFECTIVE_CAPS,
 	DUMPABLE,
 	CHROOT,
@@ -67,6 +69,8 @@ struct step {
 	int cpu;		/* 0 or 1 */
 	/* What the stage saw. */
 	int ret, mode, domain;
+	/* PR_SPEC_INDIRECT_BRANCH, as the step began and as it ended. */
+	int legacy[2];
 	/* Barriers on each CPU: since the last step, and during this one. */
 	int before[2], during[2];
 };
@@ -99,6 +103,8 @@ struct world {
 	} cpu[2];
 	struct step last;
 	bool seccomp_forces;
+	/* Without modes, spare barriers are allowed, and count for later steps. */
+	bool spares;
 };
 
 void world_start(struct world *world);
@@ -107,6 +113,9 @@ void world_step(struct world *world, struct step *step);
 /* Print how a script that was played broke the rules. Returns how often. */
 int judge(const struct script *script);
 int barriers_in(const struct script *script);
+
+/* A random script. With @stock, it uses nothing that a stock kernel lacks. */
+struct script *compose(uint64_t seed, bool stock);
 
 /* For kselftest_harness.h: play the steps, and expect the judge to agree. */
 #define PLAY_AND_JUDGE(script) do {					\
@@ -126,9 +135,8 @@ int barriers_in(const struct script *script);
 	&__script;							\
 })
 
-/* Not fatal, so that a stock kernel goes on to show what it misses. */
-#define EXPECT_ACTIVE() do {						\
-	EXPECT_EQ(NULL, ibpb_modes_missing())				\
+#define ASSERT_ACTIVE() do {						\
+	ASSERT_EQ(NULL, ibpb_modes_missing())				\
 		TH_LOG("%s", ibpb_modes_missing());			\
 	ASSERT_TRUE(ibpb_conditional());				\
 } while (0)

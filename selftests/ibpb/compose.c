@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Seeded random scripts for two CPUs. They do not depend on the kernel that plays them. */
+#include <linux/seccomp.h>
+
+#include "script.h"
+#include "util.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+
+#define STEPS		400
+#define MOST_ALIVE	7
+
+static struct script script;
+static struct world world;
+static uint64_t state;
+static int spinner, spinner_cpu;
+static bool stock_only;
+
+#define ONE_OF(...) ({							\
+	const int __all[] = { __VA_ARGS__ };				\
+									\
+	__all[random_below(&state, ARRAY_SIZE(__all))];			\
+})
+
+static void add(int actor, enum op op, int arg, int cpu)
+{
+	struct step step = { actor, op, arg, cpu };
+
+	script.steps[script.length++] = step;
+	world_step(&world, &step);
+}
+
+static int alive(const struct process *process)
+{
+	int count = 0;
+
+	for (int i = 0; i < world.actors; i++)
+		count += world.actor[i].alive && (!process || world.actor[i].process == process);
+	return count;
+}
+
+static int anyone_but(int excluded)
+{
+	for (;;) {
+		int actor = random_below(&state, world.actors);
+
+		if (world.actor[actor].alive && actor != excluded)
+			return actor;
+	}
+}
+
+static int random_mode(void)
+{
+	return ONE_OF(0, 0, 0, SANDBOX, PROTECT, PROTECT, SANDBOX | PROTECT) |
+	       (random_below(&state, 24) ? 0 : LOCK);
+}
+
+static void add_birth(int actor, int cpu)
+{
+	/* Stock goes by the mm, and so sees no boundary around a vfork child. */
+	enum op op = ONE_OF(FORK, FORK, THREAD, THREAD, stock_only ? FORK : VFORK);
+	int child = world.actors;
+
+	add(actor, op, child, cpu);
+	add(child, op == VFORK ? SET_MODE : RUN, random_mode(), cpu);
+	if (op == VFORK) {
+		add(child, EXIT, 0, cpu);
+		add(actor, RUN, 0, cpu);
+	}
+}
+
+/* In place of the calls that a stock kernel lacks. */
+static void add_stock(int actor, int cpu)
+{
+	int lender;
+
+	if (random_below(&state, 3) || spinner >= 0 || alive(NULL) < 2)
+		return add(actor, SET_LEGACY, ONE_OF(PR_SPEC_DISABLE, PR_SPEC_ENABLE), cpu);
+	lender = anyone_but(actor);
+	add(actor, BORROW_MM, lender, cpu);
+	add(lender, RUN, 0, cpu);
+}
+
+static void add_random(int actor, int cpu)
+{
+	int kind = random_below(&state, 40);
+
+	if (stock_only && kind <= 7)
+		return add_stock(actor, cpu);
+
+	switch (kind) {
+	case 0 ... 4:
+		return add(actor, SET_MODE, random_mode(), cpu);
+	case 5 ... 7:
+		return add(actor, SET_DOMAIN, ONE_OF(PRIVATE, SHARED, SHARED, SHARED | KEEP_EXEC,
+						     SHARED | KEEP_EXEC), cpu);
+	case 8 ... 10:
+		return add(actor, SET_LEGACY, ONE_OF(PR_SPEC_DISABLE, PR_SPEC_ENABLE,
+						     PR_SPEC_ENABLE, PR_SPEC_ENABLE), cpu);
+	case 11:
+		return add(actor, CHANGE, ONE_OF(ALL_GIDS, GROUPS, SAME_UID, UNDUMPABLE), cpu);
+	case 12:
+		return add(actor, ONE_OF(SLEEP, NO_NEW_PRIVS), 0, cpu);
+	case 13:
+		/* A filter is for ever, so keep it for late in the script. */
+		if (script.length < STEPS * 3 / 4 || (stock_only && !world.seccomp_forces))
+			break;
+		return add(actor, SECCOMP, SECCOMP_FILTER_FLAG_TSYNC |
+			   ONE_OF(0, SECCOMP_FILTER_FLAG_SPEC_ALLOW), cpu);
+	case 14:
+		if (alive(world.actor[actor].process) > 1)
+			break;
+		return add(actor, EXEC, 0, cpu);
+	case 15 ... 19:
+		if (alive(NULL) >= MOST_ALIVE || world.actors == MAX_ACTORS)
+			break;
+		return add_birth(actor, cpu);
+	case 20 ... 22:
+		/* The stage would wake to reap actor 0. */
+		if (alive(NULL) < 4 || world.actor[actor].process == world.process)
+			break;
+		add(actor, EXIT, 0, cpu);
+		return add(anyone_but(spinner), RUN, 0, cpu);
+	case 23 ... 24:
+		if (spinner >= 0 || alive(NULL) < 3)
+			break;
+		spinner = actor;
+		spinner_cpu = cpu;
+		return add(actor, SPIN, 0, cpu);
+	}
+	add(actor, RUN, 0, cpu);
+}
+
+static void end_spin(void)
+{
+	add(spinner, RUN, 0, spinner_cpu);
+	add(anyone_but(spinner), RUN, 0, spinner_cpu);
+	spinner = -1;
+}
+
+struct script *compose(uint64_t seed, bool stock)
+{
+	int cpu = 0;
+
+	state = seed;
+	stock_only = stock;
+	spinner = -1;
+	script.length = 0;
+	world_start(&world);
+	add(0, RUN, 0, 0);
+	while (script.length < STEPS) {
+		if (spinner >= 0 && !random_below(&state, 8))
+			end_spin();
+		if (spinner >= 0)
+			cpu = !spinner_cpu;
+		else if (!random_below(&state, 8))
+			cpu = !cpu;
+		add_random(anyone_but(spinner), cpu);
+	}
+	if (spinner >= 0)
+		end_spin();
+	return &script;
+}
