@@ -2,6 +2,10 @@
 /*
  * spectune's selectors for PR_SET_SPECULATION_CTRL and PR_GET_SPECULATION_CTRL.
  * Include it before or after <linux/prctl.h>, patched or not.
+ *
+ * Setting a mode replaces it. Under a lock, naming a direction adds it to the
+ * locked ones, and only PR_SPEC_IBPB_MODE_DEFAULT can fail with EPERM. Naming
+ * a direction also leaves the domain.
  */
 #ifndef SPECTUNE_H
 #define SPECTUNE_H

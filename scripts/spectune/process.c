@@ -45,6 +45,15 @@ static bool seccomp_forces_barriers(void)
 	return !strncmp(last, "seccomp", 7);
 }
 
+/* A CPU with STIBP alone accepts the stock prctl too, and has no barrier to issue. */
+static bool ibpb_conditional(void)
+{
+	char line[512];
+
+	read_line(line, sizeof(line), "/sys/devices/system/cpu/vulnerabilities/spectre_v2");
+	return strstr(line, "IBPB: conditional");
+}
+
 static void read_thread(struct process *process, pid_t pid, pid_t tid)
 {
 	char path[64], line[256], branch[64] = "";
@@ -104,6 +113,10 @@ static void read_process(struct process *process, pid_t pid)
 	process->cause[PROTECT] = strstr(process->ibpb, "protect");
 	process->cause[SANDBOX] = strstr(process->ibpb, "sandbox");
 	process->cause[ALWAYS_ON] = ibpb_always_on();
+	if (!process->cause[ALWAYS_ON] && !ibpb_conditional()) {
+		process->cause[STOCK_PRCTL] = false;
+		process->cause[SECCOMP] = false;
+	}
 }
 
 static void print_json(const struct process *process, pid_t pid)
@@ -127,6 +140,12 @@ static void print_json(const struct process *process, pid_t pid)
 	puts("}");
 }
 
+static bool only_protected(const struct process *process)
+{
+	return process->cause[PROTECT] && !process->cause[SANDBOX] && !process->cause[ALWAYS_ON] &&
+	       !process->cause[STOCK_PRCTL] && !process->cause[SECCOMP];
+}
+
 static void print_text(const struct process *process, pid_t pid)
 {
 	bool pays = false;
@@ -143,6 +162,8 @@ static void print_text(const struct process *process, pid_t pid)
 		puts("Barriers:   none of its own");
 	else if (strstr(process->ibpb, "shared"))
 		puts("            but none within its domain");
+	if (only_protected(process))
+		puts("Limit:      no barrier follows it, so the next process can probe its branches");
 	if (process->tagged >= 0)
 		printf("Cookie:     %s\n", process->tagged ? "tagged" : "untagged");
 	if (strcmp(process->bse, "absent"))

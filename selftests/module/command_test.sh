@@ -25,6 +25,15 @@ run_sets_the_modes() {
 	gives 0 'Cookie: +tagged' spectune run --untrusted -- sh -c "$myself"
 }
 
+a_lock_does_not_deny_protection() {
+	mode_is sandbox,protect,locked \
+		spectune run --sandbox --domain --lock -- spectune run --protect --
+	# This one names only its own direction.
+	mode_is sandbox,protect,locked spectune run --protect --domain --lock -- sandbox_example
+	gives 0 '"barrier_causes": \["protect", "sandbox"\]' \
+		spectune run --protect --domain --lock -- sandbox_example sh -c "$myself --json"
+}
+
 run_exits_as_env_does() {
 	gives 7 '' spectune run --protect -- sh -c 'exit 7'
 	gives 127 'cannot run no-such' spectune run --protect -- no-such
@@ -72,6 +81,20 @@ status_says_why_a_process_pays() {
 	gives 2 'not a PID' spectune status 12x
 }
 
+status_claims_no_more_than_holds() {
+	gives 0 '"ibpb": .*a sandbox can still steer its SMT sibling' spectune status --json
+	gives 0 '^Limit: +no barrier follows it' spectune run --protect -- sh -c "$myself"
+	gives 0 'mode is sandbox' spectune run --protect --sandbox -- sh -c "$myself"
+	! grep -q Limit "$out" || fail "a limit with both directions"
+
+	# As on a CPU that has STIBP but no IBPB.
+	spectre_v2=/sys/devices/system/cpu/vulnerabilities/spectre_v2
+	echo 'Mitigation: Retpolines; STIBP: conditional' >"$scratch/spectre_v2"
+	mount --bind "$scratch/spectre_v2" $spectre_v2 || fail "cannot mount over $spectre_v2"
+	trap 'umount $spectre_v2' EXIT
+	gives 0 'none of its own' seccomp_tool --prctl sh -c "$myself"
+}
+
 set_names_the_cause() {
 	unload_module
 	gives 1 modprobe spectune set stats on
@@ -113,8 +136,8 @@ recipe_for_a_service() {
 	mode_is protect,locked,shared,keep-exec as_user_tool $prefix sh -c '"$@" | cat' -
 }
 
-run_cases run_sets_the_modes run_exits_as_env_does \
+run_cases run_sets_the_modes a_lock_does_not_deny_protection run_exits_as_env_does \
 	run_never_starts_a_program_without_its_setting a_domain_has_no_barriers_inside \
 	status_needs_neither_module_nor_root status_says_why_a_process_pays \
-	set_names_the_cause stats_in_every_form recipe_for_an_audio_server \
-	recipe_for_a_browser recipe_for_a_service
+	status_claims_no_more_than_holds set_names_the_cause stats_in_every_form \
+	recipe_for_an_audio_server recipe_for_a_browser recipe_for_a_service
