@@ -5,24 +5,15 @@
 
 #include "spectune.h"
 
-struct spectune_folder spectune_folders[] = {
-	{ "ibpb",	IS_ENABLED(CONFIG_SPEC_IBPB_MODE) ? &spectune_ibpb : NULL },
-	{ "pti",	IS_ENABLED(CONFIG_PTI_DEFER_FLUSH) ? &spectune_pti : NULL },
-	{ "sigreturn",	IS_ENABLED(CONFIG_X86_SIGRETURN_SKIP_XSAVES) ? &spectune_sigreturn : NULL },
-	{ "ht-protect",	IS_ENABLED(CONFIG_SCHED_CORE_HT_PROTECT) ? &spectune_ht_protect : NULL },
-	{ "bse",	IS_ENABLED(CONFIG_MITIGATE_SPECTRE_BSE) ? &spectune_bse : NULL },
+static struct spectune_folder spectune_folders[] = {
+#define FEATURE(id, symbol, name, arch, option, ...) \
+	{ name, IS_ENABLED(CONFIG_##option) ? &spectune_##symbol : NULL },
+#include "features.h"
+#undef FEATURE
 	{}
 };
 
 static struct kobject *spectune_kobj;
-
-int spectune_parse_switch(const char *text)
-{
-	static const char * const words[] = { "off", "on", "0", "1", "n", "y" };
-	int i = sysfs_match_string(words, text);
-
-	return i < 0 ? i : i & 1;
-}
 
 static const char *status(const struct spectune_folder *folder)
 {
@@ -83,15 +74,17 @@ module_exit(spectune_exit);
 
 static int __init spectune_init(void)
 {
-	int err;
+	int err = 0;
 
 	spectune_kobj = kobject_create_and_add("spectune", kernel_kobj);
 	if (!spectune_kobj)
 		return -ENOMEM;
 
-	err = sysfs_create_file(spectune_kobj, &spectune_stats_enabled.attr);
 	for (struct spectune_folder *folder = spectune_folders; folder->name && !err; folder++)
 		err = add_folder(folder);
+	/* Last, so that nobody starts the counters while some are missing. */
+	if (!err)
+		err = sysfs_create_file(spectune_kobj, &spectune_stats_enabled.attr);
 	if (err)
 		spectune_exit();
 

@@ -4,6 +4,7 @@
 
 #include <linux/kobject.h>
 #include <linux/percpu.h>
+#include <linux/string.h>
 #include <linux/sysfs.h>
 
 #define SPECTUNE_MAX_COUNTERS	8
@@ -34,8 +35,9 @@ struct spectune_feature {
 	void (*detach)(void);
 };
 
-extern const struct spectune_feature spectune_ibpb, spectune_pti, spectune_sigreturn,
-				     spectune_ht_protect, spectune_bse;
+#define FEATURE(id, symbol, ...) extern const struct spectune_feature spectune_##symbol;
+#include "features.h"
+#undef FEATURE
 
 struct spectune_counter {
 	struct kobj_attribute attr;
@@ -50,17 +52,22 @@ struct spectune_folder {
 	struct kobj_attribute state, reason;
 	struct spectune_counter counters[SPECTUNE_MAX_COUNTERS];
 	struct attribute *counter_attrs[SPECTUNE_MAX_COUNTERS + 1];
+	struct list_head stats_node;
 	bool counting;
 };
 
-/* The list ends in a folder with no name. */
-extern struct spectune_folder spectune_folders[];
 extern struct kobj_attribute spectune_stats_enabled;
 
 int spectune_add_stats(struct spectune_folder *folder);
 void spectune_stop_stats(void);
 
 /* 1 for on, 1 or y; 0 for off, 0 or n; otherwise -EINVAL. */
-int spectune_parse_switch(const char *text);
+static inline int spectune_parse_switch(const char *text)
+{
+	static const char * const words[] = { "off", "on", "0", "1", "n", "y" };
+	int i = sysfs_match_string(words, text);
+
+	return i < 0 ? i : i & 1;
+}
 
 #endif

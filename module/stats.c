@@ -12,6 +12,8 @@
 
 static DEFINE_MUTEX(stats_mutex);
 static bool stats_on;
+/* The folders that have counters. It is complete before stats_enabled exists. */
+static LIST_HEAD(stats_folders);
 
 static ssize_t counter_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
@@ -44,12 +46,15 @@ int spectune_add_stats(struct spectune_folder *folder)
 		counter->attr.attr.name = folder->feature->counters[i];
 		folder->counter_attrs[i] = &counter->attr.attr;
 	}
+	list_add_tail(&folder->stats_node, &stats_folders);
 	return sysfs_create_group(folder->kobj, &group);
 }
 
 static void stats_stop(void)
 {
-	for (struct spectune_folder *folder = spectune_folders; folder->name; folder++) {
+	struct spectune_folder *folder;
+
+	list_for_each_entry(folder, &stats_folders, stats_node) {
 		if (folder->counting)
 			folder->feature->detach();
 		folder->counting = false;
@@ -60,17 +65,19 @@ static void stats_stop(void)
 
 static int stats_start(void)
 {
+	struct spectune_folder *folder;
+
 	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
 		return -EOPNOTSUPP;
 
-	for (struct spectune_folder *folder = spectune_folders; folder->name; folder++) {
-		int err = folder->feature && !folder->counting ? folder->feature->attach() : 0;
+	list_for_each_entry(folder, &stats_folders, stats_node) {
+		int err = folder->counting ? 0 : folder->feature->attach();
 
 		if (err) {
 			stats_stop();
 			return err;
 		}
-		folder->counting = folder->feature;
+		folder->counting = true;
 	}
 	WRITE_ONCE(stats_on, true);
 	return 0;

@@ -1,26 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
-# Static selftests and benchmark. KDIR gives kselftest's headers and the
-# upstream tests; it need not be configured.
+# The kselftest collection, and the benchmark. All of it is static. KDIR gives
+# kselftest's lib.mk and the upstream tests; it need not be configured. Linked
+# into a tree's tools/testing/selftests, it builds from there without KDIR.
 #
 # *_test.c and *_tool.c are programs, *_kmod.c are kernel modules, and *bench.c
 # are parts of the benchmark. The other C files are shared among the programs.
 
 OUTPUT ?= ../build/selftests
-ARCH ?= x86_64
-CC := $(CROSS_COMPILE)gcc
+KSELFTEST := $(if $(KDIR),$(KDIR)/tools/testing/selftests,$(PWD))
+ARCH ?= $(shell uname -m)
+MACHINE := $(patsubst x86,x86_64,$(patsubst arm64,aarch64,$(ARCH)))
 # Without it, the 32-bit programs are left out.
 CC32 ?= $(shell command -v i686-linux-gnu-gcc)
-KSELFTEST := $(KDIR)/tools/testing/selftests
 
-FOLDERS_x86_64 := ibpb pti sigreturn ht-protect upstream
-FOLDERS_arm64 := bse
-FOLDERS := lib bench module $(FOLDERS_$(ARCH))
+FEATURES := $(shell awk -F'[ ,"]+' '/^FEATURE/ && $$4 == "$(MACHINE)" { print $$3 }' \
+			../module/features.h)
+FOLDERS := lib bench module $(FEATURES)
 in = $(wildcard $(addsuffix /$(1),$(FOLDERS)))
 
-CFLAGS := -O2 -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
-	  -Wno-missing-field-initializers -Werror -D_GNU_SOURCE -pthread \
-	  -Ilib -I../include -isystem $(KSELFTEST)
-LDFLAGS := -static -s -pthread
+CFLAGS += -O2 -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
+	  -Wno-missing-field-initializers -pthread -Ilib -I../include -isystem $(KSELFTEST)
+LDFLAGS += -static -s -pthread
 
 object = $(patsubst %,$(OUTPUT)/obj/%.o,$(basename $(1)))
 MAINS := $(call in,*_test.c) $(call in,*_tool.c)
@@ -30,8 +30,8 @@ SCRIPTS := $(call in,*.sh) $(KSELFTEST)/kselftest/ktap_helpers.sh
 EXAMPLES := ../Documentation/examples
 PROGRAMS := spectune spectune-bench
 
-ifeq ($(ARCH),x86_64)
-SCRIPTS += $(wildcard $(EXAMPLES)/*.service $(EXAMPLES)/*.sh)
+ifeq ($(MACHINE),x86_64)
+SCRIPTS += $(wildcard upstream/*.sh $(EXAMPLES)/*.service $(EXAMPLES)/*.sh)
 PROGRAMS += sandbox_example sigreturn_storm_test32 pti_compat_tool32
 include upstream/upstream.mk
 else
@@ -43,8 +43,16 @@ ifeq ($(CC32),)
 PROGRAMS := $(filter-out %32,$(PROGRAMS))
 endif
 
+# run_kselftest.sh leaves out the tests that need a boot of their own: those of
+# a feature that is off, of the debug kernel and of the test firmware.
+OWN_BOOT := %_off_test pti_exit_test bse_calls_test bse_mark_test bse_slot_test
+TEST_GEN_PROGS := $(filter-out $(OWN_BOOT),$(filter %_test %_test32,$(PROGRAMS)))
+TEST_GEN_FILES := $(filter-out $(TEST_GEN_PROGS),$(PROGRAMS))
+EXTRA_CLEAN := $(OUTPUT)/obj
+OVERRIDE_TARGETS := 1
+
 .DEFAULT_GOAL := all
-all: $(addprefix $(OUTPUT)/,$(PROGRAMS))
+include $(KSELFTEST)/lib.mk
 
 list:
 	@echo $(PROGRAMS)
@@ -58,10 +66,10 @@ $(OUTPUT)/obj/%.o: %.S Makefile
 	$(CC) -c -o $@ $<
 
 $(OUTPUT)/obj/shared.a: $(call object,$(SHARED))
-	rm -f $@ && $(CROSS_COMPILE)ar rcs $@ $^
+	rm -f $@ && $(AR) rcs $@ $^
 
-$(OUTPUT)/spectune-bench: $(call object,$(BENCH)) $(OUTPUT)/obj/shared.a
-	$(CC) $(LDFLAGS) -o $@ $^
+$(OUTPUT)/spectune-bench: $(call object,$(BENCH)) ../scripts/spectune/json.c $(OUTPUT)/obj/shared.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 define main_rule
 $(OUTPUT)/$(notdir $(1:.c=)): $(call object,$(1)) $(OUTPUT)/obj/shared.a
@@ -78,7 +86,7 @@ $(foreach script,$(SCRIPTS),$(eval $(call script_rule,$(script))))
 # Programs that are built in one step.
 build = mkdir -p $(@D) && $(1) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.S,$^)
 
-$(OUTPUT)/spectune: $(wildcard ../scripts/spectune/*.[ch]) ../VERSION
+$(OUTPUT)/spectune: $(wildcard ../scripts/spectune/*.[ch]) ../module/features.h ../VERSION
 	$(call build,$(CC) -DVERSION='"$(file < ../VERSION)"')
 
 $(OUTPUT)/sandbox_example: $(EXAMPLES)/sandbox.c
@@ -98,5 +106,5 @@ $(OUTPUT)/firmware.elf: $(wildcard bse/firmware/*)
 
 -include $(wildcard $(OUTPUT)/obj/*/*.d)
 
-.PHONY: all list
+.PHONY: list
 .DELETE_ON_ERROR:

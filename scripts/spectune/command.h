@@ -6,11 +6,18 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "json.h"
+
 #define MODULE_DIR	"/sys/kernel/spectune"
 #define JSON_FORMAT	1
 #define EXIT_USAGE	2
 
-enum { IBPB, PTI, SIGRETURN, HT_PROTECT, BSE, FEATURES };
+enum {
+#define FEATURE(id, ...) id,
+#include "../../module/features.h"
+#undef FEATURE
+	FEATURES
+};
 
 struct feature {
 	const char *name;
@@ -36,7 +43,6 @@ bool ibpb_always_on(void);
 /* Read a file's first line. On failure it is empty, and errno says why. */
 bool read_line(char *line, size_t size, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-void print_json_string(const char *text);
 void print_visible(const char *text);
 void usage(void);
 void bad_usage(int status, const char *format, ...)

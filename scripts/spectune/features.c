@@ -9,15 +9,10 @@
 #include "command.h"
 
 const struct feature features[FEATURES] = {
-	[IBPB] = { "ibpb", "spec_ibpb", "x86_64", "SPEC_IBPB_MODE",
-		   .fixed = "boot with ibpb_mode=on or off, and use 'spectune run'" },
-	[PTI] = { "pti", "pti_defer", "x86_64", "PTI_DEFER_FLUSH", "on or off" },
-	[SIGRETURN] = { "sigreturn", "sigreturn", "x86_64", "X86_SIGRETURN_SKIP_XSAVES",
-			.fixed = "only its Kconfig option turns it off" },
-	[HT_PROTECT] = { "ht-protect", "ht_protect", "x86_64", "SCHED_CORE_HT_PROTECT",
-			 "off, on or guest" },
-	[BSE] = { "bse", "spectre_bse", "aarch64", "MITIGATE_SPECTRE_BSE",
-		  .fixed = "boot with spectre_bse=off, on or prctl" },
+#define FEATURE(id, symbol, name, arch, option, parameters, modes, fixed) \
+	[id] = { name, parameters, #arch, #option, modes, fixed },
+#include "../../module/features.h"
+#undef FEATURE
 };
 
 void feature_status(int index, struct status *status)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "../../scripts/spectune/json.h"
 #include "bench.h"
 #include "kselftest.h"
 #include "util.h"
@@ -113,10 +114,10 @@ void print_ktap(const struct machine *machine, struct table **tables)
 
 static void print_member(const char *key, const char *text, const char *after)
 {
-	printf("\"%s\": \"", key);
-	for (const unsigned char *c = (const void *)text; *c; c++)
-		printf(*c < ' ' || *c > '~' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
-	printf("\"%s", after);
+	print_json_string(key);
+	printf(": ");
+	print_json_string(text);
+	printf("%s", after);
 }
 
 static void print_string(const char *key, const char *text)

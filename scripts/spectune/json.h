@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef JSON_H
+#define JSON_H
+
+/* Any bytes, as a JSON string on standard output. Those that are not UTF-8 become U+FFFD. */
+void print_json_string(const char *text);
+
+#endif
