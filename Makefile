@@ -1,41 +1,38 @@
 # SPDX-License-Identifier: GPL-2.0
 
 # What the user typed reaches the scripts as text, through the environment.
-# Neither make nor a shell expands it.
-ARCH ?= x86_64
-SETTINGS := KDIR FEATURES O ARCH ONLY PREFIX DESTDIR MINUTES
+# Neither make nor a shell expands it. SPECTUNE_GIVEN names what came from the
+# command line, which Kbuild treats differently.
+SPECTUNE_GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
+SETTINGS := $(sort KDIR FEATURES O ARCH ONLY PREFIX DESTDIR MINUTES $(SPECTUNE_GIVEN))
 $(foreach name,$(SETTINGS),$(eval override $(name) := $$(value $(name))))
-export $(SETTINGS)
+export $(SETTINGS) SPECTUNE_GIVEN
 MAKEOVERRIDES :=
 
-.PHONY: help run bench test mutants matrix stress setup check apply revert config \
-	module selftests bundle install uninstall edit refresh dist
+.PHONY: help run bench test test-all mutants matrix stress setup check apply revert \
+	config module selftests bundle install uninstall edit refresh dist
 
 help:
 	@sed -n 's/^## \{0,1\}//p' Makefile
 
 ## Try it, in an emulator:
 ##   make run [ARCH=arm64]           set up, patch, build, boot, print the benchmark
-##   make test [ONLY=pattern]        lint, KUnit and every scenario
+##   make test [ONLY=pattern]        lint, KUnit, budgets, a scenario of each kind
+##   make test-all                   every scenario and every host test
 ##   make bench [ARCH=arm64]         every benchmark: stock, switched off and on
 ##   make mutants [ONLY=pattern]     break the kernel, and see the tests notice
 ##   make stress [MINUTES=10]        all x86 features at once, under lockdep
 ##   make matrix [ONLY=pattern]      other configurations and other 6.12 releases
 ##   make setup                      only install what these need
-run:
-	@scripts/setup build "$$ARCH"
-ifeq ($(ARCH),arm64)
-	@scripts/vm --arch arm64 --append spectre_bse=prctl -- spectune-bench bse
-else
-	@scripts/vm --arch "$$ARCH" -- spectune-bench ibpb
-endif
+run bench:
+	@scripts/setup build "$${ARCH:-x86_64}"
+	@scripts/$@ -- "$${ARCH:-x86_64}"
 
 test: setup
 	@scripts/test -- "$$ONLY"
 
-bench:
-	@scripts/setup build "$$ARCH"
-	@scripts/bench -- "$$ARCH"
+test-all: setup
+	@scripts/test --all -- "$$ONLY"
 
 mutants: setup
 	@scripts/mutants -- "$$ONLY"
@@ -57,6 +54,7 @@ setup:
 ##   make config KDIR=path [O=dir]   merge Kconfig.snippet into its .config
 ##   make module KDIR=path [O=dir]   build/spectune.ko
 ##   make selftests KDIR=path        static tests and benchmark, under build/
+##        [INSTALL_PATH=dir]         and install them, with run_kselftest.sh
 ##   make bundle KDIR=path [O=dir]   those and the modules, to copy to real hardware
 check apply revert:
 	@scripts/queue -- $@ "$$KDIR" "$$FEATURES"
@@ -65,22 +63,13 @@ config:
 	@scripts/config -- "$$KDIR" "$$O"
 
 module selftests bundle:
-	@scripts/build --output="$$O" --arch="$$ARCH" -- $@ "$$KDIR"
+	@scripts/build --output="$$O" -- $@ "$$KDIR"
 
 ##
 ## The spectune command, its header and the module's source:
 ##   make install|uninstall [PREFIX=/usr/local] [DESTDIR=]
-CFLAGS ?= -O2 -Wall
-
-# Built outside the checkout, so that sudo leaves nothing of root's in it.
-install:
-	@program=$$(mktemp) && trap 'rm -f "$$program"' EXIT && \
-	$(CC) -D_GNU_SOURCE -DVERSION='"$(file < VERSION)"' -Iinclude $(CPPFLAGS) \
-		$(CFLAGS) $(LDFLAGS) -o "$$program" scripts/spectune/*.c && \
-	scripts/install install "$$program"
-
-uninstall:
-	@scripts/install uninstall
+install uninstall:
+	@scripts/install $@
 
 ##
 ## Change the patches:

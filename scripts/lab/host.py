@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What every script needs: paths, errors, locks and child processes."""
+"""What every script needs: errors, files, locks and short commands."""
 import contextlib
 import fcntl
 import fnmatch
 import hashlib
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 from typing import (Any, Callable, Iterator, NoReturn, Optional, Sequence,
                     TypeVar, Union)
@@ -50,6 +50,9 @@ def main(body: Callable[[], int]) -> NoReturn:
     except Error as error:
         say(str(error))
         sys.exit(error.status)
+    except BrokenPipeError:
+        # As in `| head`. Python would complain again on its way out.
+        os._exit(128 + signal.SIGPIPE)
     except OSError as error:
         say(str(error))
         sys.exit(1)
@@ -80,21 +83,10 @@ def user_path(text: Union[str, Path]) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def cache() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    text = os.environ.get("SPECTUNE_CACHE") or f"{base}/spectune"
-    path = user_path(text).resolve()
-    if any(c.isspace() or c in ":$#%'\"" for c in str(path)):
-        raise Error(f"Kbuild cannot work in {str(path)!r}: set "
-                    "SPECTUNE_CACHE to a path without spaces or punctuation")
-    (path / "logs").mkdir(parents=True, exist_ok=True)
-    return path
-
-
 def digest(*parts: Union[str, bytes]) -> str:
     state = hashlib.sha256()
     for part in parts:
-        data = part.encode() if isinstance(part, str) else part
+        data = os.fsencode(part) if isinstance(part, str) else part
         state.update(b"%d:" % len(data) + data)
     return state.hexdigest()[:12]
 
@@ -132,6 +124,7 @@ def replace(path: Path, data: bytes, mode: int = 0o644) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     new = path.with_name(f".{path.name}.spectune-new")
     try:
+        new.unlink(missing_ok=True)
         new.write_bytes(data)
         # Under sudo, leave the user's tree the user's.
         for made in (new, *missing) if os.geteuid() == 0 else ():
@@ -146,6 +139,42 @@ def read(path: Path) -> Optional[bytes]:
     return path.read_bytes() if path.exists() else None
 
 
+def text(path: Path, mebibytes: int = 1) -> str:
+    """A file that people edit or copy about, however it was saved."""
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        content = file.read((mebibytes << 20) + 1)
+    if len(content) > mebibytes << 20:
+        raise Error(f"{path} is too large: the limit is {mebibytes} MiB")
+    if "\0" in content:
+        raise Error(f"{path} has NUL bytes: it is damaged, or not UTF-8")
+    return content
+
+
+def typed(value: Any, kind: type[Item], what: str) -> Item:
+    if type(value) is not kind:
+        raise ValueError(f"{what} must be of type {kind.__name__}, not "
+                         f"{type(value).__name__}")
+    return value
+
+
+def stored(path: Path, convert: Callable[[dict[str, Any]], Item],
+           mebibytes: int, newest: int = 1) -> Item:
+    """Read a JSON file of ours. `convert` raises ValueError at a fault."""
+    try:
+        content = typed(json.loads(text(path, mebibytes)), dict, "the file")
+        if not 1 <= typed(content["format"], int, "format") <= newest:
+            raise Error(f"{path} has format {content['format']}: use the "
+                        "spectune release that wrote it, or a later one")
+        return convert(content)
+    except KeyError as key:
+        cause = f"it lacks the key {key}"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except (ValueError, OverflowError) as error:
+        cause = str(error)
+    raise Error(f"{path} is damaged: {cause:.200}")
+
+
 def update(path: Path, data: Optional[bytes]) -> None:
     """Give a file this content (None: none), keeping its time if it has."""
     if data is None:
@@ -155,78 +184,23 @@ def update(path: Path, data: Optional[bytes]) -> None:
 
 
 def environment() -> dict[str, str]:
-    """Our environment, less what would steer a nested make or git."""
+    """Our environment, less what would steer a nested make, git or patch."""
     foreign = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "ARCH",
-               "O", "M", "POSIXLY_CORRECT", "GIT_DIR", "GIT_WORK_TREE",
-               "GIT_INDEX_FILE", "KBUILD_OUTPUT", "KCONFIG_CONFIG", "DESTDIR")
+               "O", "POSIXLY_CORRECT", "PATCH_GET", "QUOTING_STYLE",
+               "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "DESTDIR",
+               "SPECTUNE_GIVEN")
     env = {k: v for k, v in os.environ.items() if k not in foreign}
     return {**env, "LC_ALL": "C"}
 
 
-def output(argv: Argv, cwd: Optional[Path] = None) -> str:
+def output(argv: Argv, cwd: Optional[Path] = None,
+           env: Optional[dict[str, str]] = None) -> str:
     """Run a short command and return what it printed."""
     need(str(argv[0]))
-    done = subprocess.run(argv, cwd=cwd, env=environment(), text=True,
+    done = subprocess.run(argv, cwd=cwd, env=env or environment(), text=True,
                           errors="surrogateescape", capture_output=True,
                           stdin=subprocess.DEVNULL)
     if done.returncode:
         raise Error(f"`{' '.join(map(str, argv[:3]))}` failed:\n"
                     + (done.stdout + done.stderr).strip())
     return done.stdout
-
-
-_children: set["subprocess.Popen[bytes]"] = set()
-_stopping = threading.Event()
-
-
-def start(argv: Argv, **options: Any) -> "subprocess.Popen[bytes]":
-    """Start a child in a session of its own. The caller must stop() it."""
-    if _stopping.is_set():
-        raise Error("interrupted", 130)
-    child = subprocess.Popen(argv, start_new_session=True, **options)
-    _children.add(child)
-    return child
-
-
-def stop_all() -> None:
-    """Stop the children of every thread, and start no more."""
-    _stopping.set()
-    for child in list(_children):
-        stop(child)
-
-
-def stop(child: "subprocess.Popen[bytes]") -> None:
-    """End a child, and all that it started."""
-    _children.discard(child)
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        if child.poll() is None:
-            os.killpg(child.pid, number)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(5)
-
-
-def step(title: str, argv: Argv, env: Optional[dict[str, str]] = None,
-         check: bool = True) -> str:
-    """Run a long command into a log, with progress. Return the log."""
-    need(str(argv[0]))
-    name = "".join(c if c.isalnum() else "-" for c in title)
-    log = cache() / "logs" / f"{name}.log"
-    say(title)
-    began = time.monotonic()
-    with log.open("wb") as sink:
-        child = start(argv, env={**environment(), **(env or {})},
-                      stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
-    try:
-        while child.poll() is None:
-            try:
-                child.wait(30)
-            except subprocess.TimeoutExpired:
-                last = log.read_text(errors="replace").strip().split("\n")[-1]
-                say(f"  {time.monotonic() - began:4.0f} s  {last.strip():.60}")
-    finally:
-        stop(child)
-    text = log.read_text(errors="replace")
-    if check and child.returncode:
-        tail = "\n".join(text.splitlines()[-30:])
-        raise Error(f"{title} failed:\n{tail}\nlog: {log}")
-    return text

@@ -8,7 +8,7 @@
 #include "counter.h"
 
 #define MAX_EVENTS	2
-#define MAX_ROWS	16
+#define MAX_ROWS	32
 
 typedef void operation_fn(void);
 
@@ -63,6 +63,8 @@ void measure_cost(struct row *row, operation_fn *operation);
 void summarise(struct row *row, double *ns);
 
 extern int samples;
+/* A shell pattern for the names of the rows to fill in. */
+extern const char *only_rows;
 extern struct machine machine;
 
 void identify(struct machine *machine);

@@ -9,7 +9,7 @@
 #include "bench.h"
 #include "settings.h"
 
-#define MAX_TABLES 8
+#define MAX_TABLES 16
 
 static struct table *known[MAX_TABLES + 1];
 struct machine machine;
@@ -25,7 +25,8 @@ void add_table(struct table *table)
 
 static void __attribute__((noreturn)) usage(FILE *to, int status)
 {
-	fputs("usage: spectune-bench [--text | --ktap | --json] [--samples N] [FEATURE]...\n", to);
+	fputs("usage: spectune-bench [--text | --ktap | --json] [--samples N] [--only ROWS]", to);
+	fputs(" [FEATURE]...\n", to);
 	fputs("features:", to);
 	for (struct table **table = known; *table; table++)
 		fprintf(to, " %s", (*table)->feature);
@@ -59,6 +60,7 @@ int main(int argc, char **argv)
 		{ "ktap", no_argument, NULL, 'k' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "samples", required_argument, NULL, 's' },
+		{ "only", required_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
@@ -70,6 +72,10 @@ int main(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		if (option == 'h' || option == '?')
 			usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
+		if (option == 'o') {
+			only_rows = optarg;
+			continue;
+		}
 		if (option != 's') {
 			format = option;
 			continue;

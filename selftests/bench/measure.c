@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -14,6 +15,7 @@
 #define SAMPLE_NS	10000000
 
 int samples = 15;
+const char *only_rows = "*";
 
 struct row *add_row(struct table *table, const char *name)
 {
@@ -41,8 +43,13 @@ void fill_in_child(struct row *row, void (*fill)(struct row *row, const void *ar
 		   const void *arg)
 {
 	int cpu = last_cpu(0);
-	pid_t child = fork();
+	pid_t child;
 
+	if (fnmatch(only_rows, row->name, 0)) {
+		skip_row(row, "not chosen");
+		return;
+	}
+	child = fork();
 	if (child < 0)
 		err(1, "fork");
 	if (!child) {

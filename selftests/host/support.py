@@ -12,7 +12,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from lab import host, series, source  # noqa: E402
+from lab import host  # noqa: E402
+from lab.build import source  # noqa: E402
+from lab.queue import series  # noqa: E402
 
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
 

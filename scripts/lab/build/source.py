@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """Kernel source trees in the cache."""
+import functools
 import os
 from pathlib import Path
 from typing import Sequence
 
-from . import host, series
+from .. import children, host, places
+from ..queue import series, stage
 
 TARBALL = f"/usr/src/linux-source-{series.VERSION}.tar.xz"
 
 
+@functools.cache
 def stock() -> Path:
     """The unpatched source. Nothing writes to it."""
     tarball = host.user_path(os.environ.get("SPECTUNE_SOURCE") or TARBALL)
@@ -18,31 +21,34 @@ def stock() -> Path:
     with tarball.open("rb") as file:
         # An archive ends in checksums and an index, which identify it.
         file.seek(max(0, tarball.stat().st_size - 65536))
-        tree = host.cache() / f"linux-{host.digest(file.read())}" / "stock"
+        tree = places.cache() / f"linux-{host.digest(file.read())}" / "stock"
     tree.parent.mkdir(exist_ok=True)
+    places.rescue_work_trees()
     with host.locked(tree.parent):
         if not tree.exists():
             with host.filling(tree) as partial:
-                host.step(f"unpacking {tarball.name}",
-                          ["tar", "-xf", tarball.resolve(), "-C", partial,
-                           "--strip-components=1", "--no-same-owner"])
+                children.step(f"unpacking {tarball.name}",
+                              ["tar", "-xvf", tarball.resolve(), "-C", partial,
+                               "--strip-components=1", "--no-same-owner"],
+                              host.environment() | {"XZ_OPT": "-T0"},
+                              work=children.Work("^.", 92000))
     return tree
 
 
-def patched(patches: Sequence[series.Patch]) -> Path:
+def patched(name: str, patches: Sequence[series.Patch]) -> Path:
     """The stock source with these patches, and no others.
 
     The tree is hard links to the stock one. Only files whose content must
     change are replaced, so that Kbuild recompiles as little as it can. The
-    caller holds the cache's lock for as long as it uses the tree.
+    caller keeps others from this name for as long as it uses the tree.
     """
     base = stock()
-    tree = base.with_name("patched")
+    tree = base.with_name(f"{name}-source")
     if not tree.exists():
         with host.filling(tree) as partial:
             host.output(["cp", "-alT", base, partial])
-    files = series.result(base, patches)
-    touched = base.with_name("touched")
+    files = stage.result(base, patches)
+    touched = base.with_name(f"{name}-touched")
     for path in (host.read(touched) or b"").decode().split():
         files.setdefault(path, host.read(base / path))
     host.update(touched, "\n".join(sorted(files)).encode())

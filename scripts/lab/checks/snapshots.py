@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import Any, TextIO
 
-from . import host
+from .. import host
 
 MARK = 0x7a66ed00       # UNTRUSTED_MARK in core.h
 WINDOWS = host.ROOT / "selftests/ht-protect/windows"

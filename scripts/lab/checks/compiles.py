@@ -6,14 +6,17 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host, kconfig, kernel, releases, series, source
+from .. import host
+from ..build import features, kconfig, kernel, releases, source
+from ..queue import series
 
-OURS = [name for _, options in kconfig.snippet().values() for name in options]
+OURS = [feature.option for feature in features.ALL]
 # The option without which a stock file or folder is not built.
 NEEDS = {"arch/x86/": "X86", "arch/arm64/": "ARM64", "entry_64": "X86_64",
          "/kvm/": "KVM", "/proc/": "PROC_FS",
          "/cpuidle/": "ARCH_HAS_CPU_RELAX", "kernel/entry/": "GENERIC_ENTRY",
-         "/mce/": "X86_MCE", "/asm-offsets": "NEVER"}
+         "/mce/": "X86_MCE", "/asm-offsets": "NEVER",
+         "io_uring/": "IO_URING", "net/core/": "NET", "/seccomp": "SECCOMP"}
 PART_OF = {"arch/x86/entry/calling.h": "arch/x86/entry/entry_64.S",
            "kernel/sched/idle.c": "kernel/sched/build_policy.c",
            "kernel/sched/core_sched.c": "kernel/sched/build_utility.c"}
@@ -56,12 +59,12 @@ def cases() -> dict[str, Case]:
             ("sched-core", "x86_64", "SCHED_CORE=y"), ("arm64", "arm64", "")):
         found[f"debian-{name}"] = Case(every, every, arch, its_options,
                                        module=True, debian=True)
-    for feature, (arch, options) in kconfig.snippet().items():
+    for known in features.ALL:
+        feature, arch = known.name, known.arch.name
         its = series.select(every, feature)
         if arch == "x86_64":
-            found[f"off-{feature}"] = Case(
-                every, its, arch, " ".join(f"{name}=n" for name in options),
-                module=True)
+            found[f"off-{feature}"] = Case(every, its, arch,
+                                           f"{known.option}=n", module=True)
         found[f"alone-{feature}"] = Case(its, its, arch, module=True)
         for end in range(1, len(its)):
             found[f"step-{feature}-{end}"] = Case(its[:end], [its[end - 1]],
@@ -69,16 +72,15 @@ def cases() -> dict[str, Case]:
     return found
 
 
-def objects_of(case: Case, options: kconfig.Options) -> list[str]:
+def objects_of(patches: list[series.Patch], files: list[str],
+               options: kconfig.Options) -> list[str]:
     """Kbuild compiles any file that it is asked for, configured or not."""
     needs = dict(NEEDS)
-    for patch in case.patches:
+    for patch in patches:
         for option, names in re.findall(
-                r"^\+obj-\$\(CONFIG_(\w+)\)\s*\+= (.*)", patch.text.decode(),
-                re.M):
+                r"^\+obj-\$\(CONFIG_(\w+)\)\s*\+= (.*)", patch.text, re.M):
             needs.update({f"/{name}": option for name in names.split()})
-    paths = {PART_OF.get(path, path)
-             for patch in case.focus for path in patch.paths}
+    paths = {PART_OF.get(path, path) for path in files}
     objects = [f"{path[:-2]}.o" for path in sorted(paths)
                if path.endswith((".c", ".S"))]
     return [name for name in objects
@@ -96,33 +98,28 @@ def is_old(finding: str, tree: Path) -> bool:
     return ours[int(match[2]) - 1] in stock if match[2] else ours == stock
 
 
-def configure(case: Case, built: kernel.Kernel) -> kconfig.Options:
+def configure(case: Case, built: kernel.Folder) -> kconfig.Options:
     arch = built.arch
     wanted: kconfig.Options = {}
     if case.debian:
         base = releases.config(arch)
-        for its_arch, options in kconfig.snippet().values():
-            wanted.update(options if its_arch == arch.name else {})
+        wanted.update((feature.option, "y") for feature in features.of(arch))
     else:
-        base = kernel.options(arch, "debug")
+        base = kernel.Kernel(arch, "debug").options
     wanted.update(word.partition("=")[::2] for word in case.options.split())
-    built.obj.mkdir(exist_ok=True)
-    config = kconfig.resolve(built.tree, arch, base | wanted, arch.cross,
-                             built.obj, tiny=not case.debian)
-    if lost := kconfig.missing(wanted, kconfig.parse(config)):
-        raise host.Error(f"these did not stick: {' '.join(lost)}")
-    host.update(built.obj / ".config", config.encode())
-    return kconfig.parse(config)
+    return built.configure(wanted, not case.debian, base)
 
 
 def findings(case: Case) -> list[str]:
-    with host.locked(host.cache()):
-        return compile_case(case, kernel.Kernel(
-            kconfig.ARCHES[case.arch], "matrix", source.patched(case.patches)))
+    with kernel.folder(features.arch(case.arch), "matrix",
+                       case.patches) as built:
+        return compile_case(case, built)
 
 
-def compile_case(case: Case, built: kernel.Kernel) -> list[str]:
-    objects = objects_of(case, configure(case, built))
+def compile_case(case: Case, built: kernel.Folder) -> list[str]:
+    objects = objects_of(
+        case.patches, [path for patch in case.focus for path in patch.paths],
+        configure(case, built))
     extra = [f"CC={case.compiler}"] * bool(case.compiler)
     built.make("preparing", *extra, "olddefconfig", "prepare")
     log = built.make("compiling", "-k", "W=1", *extra, *objects, check=False)

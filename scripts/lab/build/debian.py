@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Callable, Iterator
 
-from . import host
+from .. import children, host, places
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
@@ -38,13 +38,13 @@ def apt(scratch: Path, suite: str, arch: str,
         f"APT::Architectures={arch}", "APT::Default-Release=",
         "APT::Update::Error-Mode=any", "Acquire::Languages=none",
         "Acquire::Retries=3", "Debug::NoLocking=1"))]
-    host.step(f"listing Debian {suite} for {arch}", [*argv, "update"])
+    children.step(f"listing Debian {suite} for {arch}", [*argv, "update"])
     yield argv
     shutil.rmtree(state)
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
-    base = host.cache() / "debian"
+    base = places.cache() / "debian"
     base.mkdir(exist_ok=True)
     with host.locked(base):
         if not (base / name).exists():
@@ -57,9 +57,9 @@ def unpacked(suite: str, arch: str, *packages: str) -> Path:
     """A root folder with these packages and what they depend on."""
     def fill(root: Path) -> None:
         with apt(root, suite, arch) as argv:
-            host.step(f"fetching {packages[0]} from Debian {suite}",
-                      [*argv, "--download-only", "--no-install-recommends",
-                       "install", *packages])
+            children.step(f"fetching {packages[0]} from Debian {suite}",
+                          [*argv, "--download-only", "--no-install-recommends",
+                           "install", *packages])
             for deb in sorted(root.glob("apt/archives/*.deb")):
                 host.output(["dpkg-deb", "-x", deb, root])
     return cached(f"{suite}-{arch}-{host.digest(*packages)}", fill)
@@ -71,8 +71,8 @@ def downloaded(suite: str, arch: str, package: str,
     def fill(root: Path) -> None:
         with apt(root, suite, arch, "deb-src" if source else "deb") as argv:
             verb = ["source", "--download-only"] if source else ["download"]
-            host.step(f"fetching {package} from Debian {suite}",
-                      ["env", "-C", root, *argv, *verb, package])
+            children.step(f"fetching {package} from Debian {suite}",
+                          ["env", "-C", root, *argv, *verb, package])
         for deb in root.glob("*.deb"):
             host.output(["dpkg-deb", "-x", deb, root])
             deb.unlink()

@@ -5,7 +5,7 @@ A setting is a word for each CPU, such as "a72r0,wa1=0 a53,wa1=1,wa3=1", and
 optionally the word "hvc". The last CPU's word stands for any further ones.
 wa1 and wa3 are the firmware's answers: 0 present, 1 not needed, -1 absent.
 """
-from . import host
+from .. import host
 
 # As in firmware.h. Linux is told to stay below it.
 STATE = 0x5f100000

@@ -1,30 +1,49 @@
 # SPDX-License-Identifier: GPL-2.0
 """Benchmark results, side by side. Emulated times are never shown."""
 import json
+import math
+from pathlib import Path
 from typing import Any, Optional
 
-from . import host
+from .. import host
 
 FORMAT = 1
+MEBIBYTES = 4
 BAR = 40
 TIME = "median us"
+ABOUT = ("kernel", "cpu", "platform")
 
 Result = dict[str, Any]
 # By table title, then row name, then column.
 Tables = dict[tuple[str, str, str], dict[str, dict[str, float]]]
 
 
-def parse(data: bytes, name: str) -> Result:
-    try:
-        result: Result = json.loads(data)
-        if result["format"] != FORMAT:
-            raise host.Error(f"{name} has format {result['format']}, and this "
-                             f"release reads {FORMAT}: use a later one")
-        collect({name: result})
-        return result
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise host.Error(f"{name} is not the output of `spectune-bench "
-                         f"--json`: {error!r}") from None
+def checked(result: Result) -> Result:
+    host.typed(result["emulated"], bool, "emulated")
+    for item in host.typed(result["rows"], list, "rows"):
+        row = host.typed(item, dict, "a row")
+        texts = [(key, row[key]) for key in ("feature", "name", "operation")]
+        texts += [(key, result.get(key, "")) for key in ABOUT]
+        events = host.typed(row["events"], dict, "events")
+        for key, text in (*texts, *(("an event", name) for name in events)):
+            if not host.typed(text, str, key).isprintable():
+                raise ValueError(f"{key} is not printable text")
+        for key, value in (*events.items(), ("median_ns", row["median_ns"]),
+                           ("instructions", row["instructions"])):
+            if value is not None and (type(value) not in (int, float)
+                                      or not math.isfinite(value)):
+                raise ValueError(f"{key} of '{row['name']}' is not a finite "
+                                 "number")
+    return result
+
+
+def load(path: Path) -> Result:
+    return host.stored(path, checked, MEBIBYTES, FORMAT)
+
+
+def printed(text: str) -> Result:
+    """From a run that has just succeeded."""
+    return checked(json.loads(text))
 
 
 def collect(results: dict[str, Result]) -> Tables:
@@ -49,12 +68,12 @@ def cell(value: Optional[float], figure: str) -> str:
 
 
 def chart(rows: dict[str, dict[str, float]], width: int) -> list[str]:
-    longest = max(max(row.values()) for row in rows.values())
+    longest = max(max(0, *row.values()) for row in rows.values()) or 1
     lines = [""]
     for name, row in rows.items():
         lines.append(name)
         lines += [f"{column:>{width}}  "
-                  f"{'#' * round(BAR * value / longest):{BAR}}  {value:.2f}"
+                  f"{'#' * round(max(value, 0) / longest * BAR):{BAR}}  {value:.2f}"
                   for column, value in row.items()]
     return lines
 

@@ -5,9 +5,15 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import guest, host, kconfig, kernel, series, source
+from .. import host, places
+from ..build import features, kconfig, programs, source
+from ..build.kernel import HURRY, Kernel
+from ..queue import series
+from . import compiles
 
 FOLDERS = ("scripts", "selftests", "module", "include", ".ci", "Documentation")
+# Between them, these kernels compile every file that the series adds.
+CHECKED = [("x86_64", "debug"), ("arm64", "patched")]
 CHECKPATCH = ["perl", "scripts/checkpatch.pl", "--terse", "--no-summary",
               "--show-types", "--no-signoff"]
 
@@ -17,7 +23,7 @@ def files(suffix: str, interpreter: str = "") -> list[Path]:
     def matches(path: Path) -> bool:
         first = path.read_bytes().partition(b"\n")[0].decode(errors="replace")
         return bool(re.fullmatch(suffix, path.suffix) or interpreter and
-                    re.fullmatch(rf"#!.*[/ ]{interpreter}", first))
+                    re.fullmatch(rf"#!.*[/ ]{interpreter}( -B)?", first))
     return [path for folder in FOLDERS
             for path in sorted((host.ROOT / folder).rglob("*"))
             if path.is_file() and matches(path)]
@@ -83,31 +89,34 @@ def mypy() -> None:
     scripts = [path for path in files(r"\.py", "python3")
                if host.ROOT / "scripts" in path.parents]
     host.output(["mypy", "--strict", "--scripts-are-modules",
-                 f"--cache-dir={host.cache() / 'mypy'}", *scripts])
+                 f"--cache-dir={places.cache() / 'mypy'}", *scripts])
 
 
 def sparse() -> None:
     """Check the files that the series adds, and our modules."""
     host.need("sparse")
-    added = [name.decode() for patch in series.load() for name in re.findall(
-        rb"^--- /dev/null\n\+\+\+ b/(\S+)\.c$", patch.text, re.M)]
     stock = source.stock()
-    with host.locked(host.cache()):
-        for arch, flavour in kernel.CHECKED:
-            built = kernel.build(kconfig.ARCHES[arch], flavour)
-            guest.modules(built)
-            objects = [f"{name}.o" for name in added
-                       if (built.obj / f"{name}.o").exists()]
+    for name, flavour in CHECKED:
+        kernel = Kernel(features.arch(name), flavour)
+        sources = programs.module_sources(kernel.arch, True, True)
+        with kernel.configured() as build:
+            objects = compiles.objects_of(
+                kernel.patches, [diff.path for patch in kernel.patches
+                                 for diff in patch.diffs if diff.creates],
+                kconfig.parse(host.text(build.obj / ".config")))
+            folder = build.obj / "spectune-sparse"
+            programs.write_module_sources(folder, sources)
             # It cannot see that a guard() unlocks.
-            check = ("C=2", "CF=-Wno-context")
-            log = built.make(f"sparse for {arch}", *check, *objects)
-            log += built.make(f"sparse for the {arch} modules", *check,
-                              f"M={built.obj / guest.MODULES}", "modules")
-            found = [line for line in log.splitlines()
-                     if re.search(r": (warning|error): ", line)
-                     and not is_stock(line.split(":")[0], built.tree, stock)]
-            if found:
-                raise host.Error("\n".join(found))
+            check = ("C=2", "CF=-Wno-context", f"KCFLAGS={HURRY}")
+            log = build.make(f"sparse for {name}", *check, "modules_prepare",
+                             *objects)
+            log += build.make(f"sparse for the {name} modules", *check,
+                              f"M={folder}", "./")
+        found = [line for line in log.splitlines()
+                 if re.search(r": (warning|error): ", line)
+                 and not is_stock(line.split(":")[0], build.tree, stock)]
+        if found:
+            raise host.Error("\n".join(found))
 
 
 def is_stock(name: str, tree: Path, stock: Path) -> bool:

@@ -13,14 +13,18 @@ import os
 import re
 import signal
 from pathlib import Path
-from typing import Any, Callable, Optional, Sequence
+from typing import Any, Optional, Sequence
 
-from . import host, series
-from .host import Item
+from .. import host
+from . import diffs, series, stage
 
 FORMAT = 1
 RECORD = ".spectune/applied"
 UNDO = ".spectune/undo"
+MEBIBYTES = 64
+
+# A path, its old content and mode, and the id of its new content.
+OldFile = tuple[str, Optional[bytes], Optional[int], object]
 
 
 def find(text: str) -> Path:
@@ -31,9 +35,12 @@ def find(text: str) -> Path:
     if not path.is_dir():
         raise host.Error(f"{text}: no such folder")
     makefile = (host.read(path / "Makefile") or b"").decode(errors="replace")
-    numbers = re.findall(r"^(?:VERSION|PATCHLEVEL) = (\d+)", makefile, re.M)
+    numbers = re.findall(r"^(?:VERSION|PATCHLEVEL) *:?= *(\d+)", makefile,
+                         re.M)
     if len(numbers) != 2 or not (path / "kernel/fork.c").exists():
-        raise host.Error(f"{text} is not the top of a Linux source tree")
+        built = re.search(r"^include (.+)/Makefile$", makefile, re.M)
+        raise host.Error(f"{text} is not the top of a Linux source tree" + (
+            f", but a build folder of {built[1]}" if built else ""))
     if ".".join(numbers) != series.VERSION:
         raise host.Error(f"{text} is Linux {'.'.join(numbers)}, but the "
                          f"patches are for {series.VERSION}")
@@ -44,25 +51,40 @@ def _pack(key: str, content: object) -> bytes:
     return json.dumps({"format": FORMAT, key: content}, indent=1).encode()
 
 
-def _unpack(path: Path, key: str, convert: Callable[[Any], Item]) -> Item:
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] != FORMAT:
-            raise host.Error(f"{path} has format {stored['format']}: use the "
-                             "spectune release that wrote it, or a later one")
-        return convert(stored[key])
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise host.Error(f"{path} is damaged: {error!r}") from None
+def locate(tree: Path, name: str) -> Path:
+    """Where a write to a file of the tree would land."""
+    path = Path(os.path.realpath(tree / name))
+    if not path.is_relative_to(tree):
+        raise host.Error(f"{name} leads out of the tree, to {path}, and "
+                         "nothing is written there: put a copy in the link's "
+                         "place")
+    return path
+
+
+def _patches(record: dict[str, Any]) -> list[series.Patch]:
+    patches = []
+    for item in host.typed(record["patches"], list, "patches"):
+        entry = host.typed(item, dict, "a patch")
+        patch = series.Patch(host.typed(entry["name"], str, "a name"),
+                             host.typed(entry["text"], str, "a text"))
+        try:
+            os.fsencode(patch.name + patch.text)
+            if patch.diffs:
+                patches.append(patch)
+        except host.Error as error:
+            raise ValueError(str(error)) from None
+    return patches
 
 
 def applied(tree: Path) -> list[series.Patch]:
+    """The recorded patches, less any feature that git has taken out again."""
     if not (tree / RECORD).exists():
         return []
-    patches = _unpack(tree / RECORD, "patches", lambda entries: [
-        series.Patch(entry["name"], entry["text"].encode())
-        for entry in entries])
-    # `git reset --hard` and `git clean` take the patches out, but not this.
-    return [] if series.fits(tree, patches) else patches
+    patches = host.stored(tree / RECORD, _patches, MEBIBYTES, FORMAT)
+    gone = [feature for feature in series.features(patches)
+            if set(stage.held(tree, [p for p in patches if p.feature
+                                     == feature]).values()) == {False}]
+    return [patch for patch in patches if patch.feature not in gone]
 
 
 def _content_id(data: Optional[bytes]) -> Optional[str]:
@@ -71,7 +93,7 @@ def _content_id(data: Optional[bytes]) -> Optional[str]:
 
 def _put(tree: Path, name: str, data: Optional[bytes],
          mode: Optional[int] = None) -> None:
-    path = (tree / name).resolve()
+    path = locate(tree, name)
     if data is not None:
         if host.read(path) != data:
             old = path.stat().st_mode if path.exists() else 0o644
@@ -79,19 +101,35 @@ def _put(tree: Path, name: str, data: Optional[bytes],
         return
     path.unlink(missing_ok=True)
     with contextlib.suppress(OSError):
-        os.removedirs(path.parent)
+        for folder in path.relative_to(tree).parents[:-1]:
+            (tree / folder).rmdir()
 
 
 def unfinished(tree: Path) -> bool:
     return (tree / UNDO).exists()
 
 
+def _undo(record: dict[str, Any]) -> list[OldFile]:
+    files: list[OldFile] = []
+    for name, item in host.typed(record["files"], dict, "files").items():
+        entry = host.typed(item, dict, "a file")
+        data = mode = None
+        if entry["data"] is not None:
+            data = base64.b64decode(host.typed(entry["data"], str, "data"),
+                                    validate=True)
+            mode = host.typed(entry["mode"], int, "a mode") & 0o7777
+        os.fsencode(name)
+        if "\0" in name:
+            raise ValueError("a name holds a NUL")
+        files.append((diffs.inside(name), data, mode, entry["new"]))
+    return files
+
+
 def roll_back(tree: Path) -> None:
-    files = _unpack(tree / UNDO, "files", lambda entries: [
-        (name, None if e["data"] is None else base64.b64decode(e["data"]),
-         e["mode"], e["new"]) for name, e in entries.items()])
+    files = host.stored(tree / UNDO, _undo, MEBIBYTES, FORMAT)
     for name, old, _, new in files:
-        if _content_id(host.read(tree / name)) not in (_content_id(old), new):
+        now = _content_id(host.read(locate(tree, name)))
+        if now not in (_content_id(old), new):
             raise host.Error(f"{name} was edited after a change to this tree "
                              "was killed halfway; set that edit aside, and "
                              "try again")
@@ -100,14 +138,14 @@ def roll_back(tree: Path) -> None:
     _put(tree, UNDO, None)
 
 
-def change(tree: Path, files: series.Files,
+def change(tree: Path, files: stage.Files,
            patches: Sequence[series.Patch]) -> None:
     """Write `files`, and record that the tree now holds `patches`."""
-    entries = [{"name": p.name, "text": p.text.decode()} for p in patches]
+    entries = [{"name": p.name, "text": p.text} for p in patches]
     files = {**files, RECORD: _pack("patches", entries) if patches else None}
     undo: dict[str, object] = {}
     for name, new in files.items():
-        old = host.read(tree / name)
+        old = host.read(locate(tree, name))
         undo[name] = {
             "data": None if old is None else base64.b64encode(old).decode(),
             "mode": None if old is None else (tree / name).stat().st_mode,

@@ -5,7 +5,9 @@ import tarfile
 from pathlib import Path
 from typing import Sequence
 
-from . import debian, host, kconfig, series
+from .. import host
+from ..queue import series
+from . import debian, features, kconfig
 
 PACKAGE = f"linux-source-{series.VERSION}"
 # Each one's suite and version. Upstream's is the source package's tarball,
@@ -41,7 +43,7 @@ def excerpt(name: str, patches: Sequence[series.Patch]) -> Path:
     return debian.cached(f"{name}-{host.digest(*sorted(paths))}", fill)
 
 
-def config(arch: kconfig.Arch) -> kconfig.Options:
+def config(arch: features.Arch) -> kconfig.Options:
     """The configuration of Debian 13's own kernel."""
     folder = debian.downloaded("trixie", arch.debian,
                                f"linux-config-{series.VERSION}")

@@ -2,15 +2,20 @@
 """Scenarios: one stanza each, in selftests/*/scenarios."""
 import configparser
 import dataclasses
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import host, kernel, machines
+from .. import host
+from ..build import kernel
+from . import machines
 
 # The job prints this before each test, and after it with its exit status.
 MARK = "# spectune-vm:"
+# An expected failure names its test and its reason.
+FAILS = re.compile(r"([\w.-]+:.+?) because (.*\w{3}.*)")
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Scenario:
     expect: tuple[str, ...] = ()
 
     @property
-    def job(self) -> str:
+    def script(self) -> str:
         lines = [f"echo {shlex.quote(f'{MARK} run {test}')}\n{test}\n"
                  f'echo "{MARK} status $?"\n' for test in self.tests]
         return "".join(lines) or "true\n"
@@ -37,8 +42,8 @@ class Scenario:
 def parse(path: Path) -> list[Scenario]:
     stanzas = configparser.ConfigParser(interpolation=None)
     try:
-        stanzas.read_string(path.read_text("utf-8-sig"), str(path))
-    except (configparser.Error, UnicodeError) as error:
+        stanzas.read_string(host.text(path), str(path))
+    except configparser.Error as error:
         raise host.Error(f"{path}: {error}") from None
     defaults = {f.name: f.default for f in dataclasses.fields(Scenario)[1:]}
     found = []
@@ -64,6 +69,10 @@ def parse(path: Path) -> list[Scenario]:
                                  f"from: {' '.join(known)}")
         if not scenario.tests and not scenario.kunit:
             raise host.Error(f"{path}: [{name}] has no tests")
+        for line in scenario.fails:
+            if not FAILS.fullmatch(line):
+                raise host.Error(f"{path}: [{name}]: {line!r} must read "
+                                 "PROGRAM:CASE because REGEX")
         found.append(scenario)
     return found
 

@@ -2,14 +2,17 @@
 """Each emulator's command line. None of them gets a network device.
 
 An emulator runs in a folder that holds `kernel` and `initramfs`. It writes
-the kernel's console to `console`, and the job's own port to `output`.
+the kernel's console to `console`, and the job's own port to `output`. That
+port reads from the FIFO `input`, if there is one.
 """
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-from . import debian, firmware, host
+from .. import host
+from ..build import debian
+from . import firmware
 from .machines import Machine, kvm_obstacle
 
 
@@ -37,14 +40,22 @@ class Boot:
     flags: str
     folder: Path
     interactive: bool
+    acpi: bool
 
     @property
     def board(self) -> Board:
         return BOARDS[self.machine.arch]
 
     @property
+    def has_input(self) -> bool:
+        return (self.folder / "input").exists()
+
+    @property
     def command_line(self) -> str:
+        # A port of Bochs's either writes to a file or reads from a FIFO.
+        port = "ttyS2" if self.machine.emulator == "bochs" else self.board.port
         return (f"console={self.board.console} spectune_port={self.board.port}"
+                f"{f' spectune_input={port}' * self.has_input}"
                 f" panic=-1 spectune_emulated={int(not self.machine.kvm)} "
                 f"{self.machine.flags} {self.flags}")
 
@@ -52,12 +63,19 @@ class Boot:
 def qemu_options(boot: Boot, accelerator: str) -> list[str]:
     machine = boot.machine
     job = "stdio,signal=off" if boot.interactive else "file,path=output"
+    if boot.has_input:
+        (boot.folder / "job.in").symlink_to("input")
+        (boot.folder / "job.out").symlink_to("output")
+        job = "pipe,path=job"
     options = ["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
                "-m", "512", "-cpu", machine.cpu, "-accel", accelerator,
                "-smp", f"{machine.cores * machine.threads},"
                        f"cores={machine.cores},threads={machine.threads}",
                "-serial", "file:console", "-chardev", f"{job},id=job",
                *boot.board.options, *machine.options]
+    if machine.arch == "x86_64" and not boot.acpi:
+        # Unlike SeaBIOS, this lists every thread in the MP table.
+        options += ["-bios", "qboot.rom"]
     flags = boot.command_line
     if machine.firmware:
         options += firmware.options(machine.firmware, machine.cores)
@@ -120,7 +138,9 @@ def bochs(boot: Boot) -> list[str]:
                  "isolinux.bin", "-no-emul-boot", "-boot-load-size", "4",
                  "-boot-info-table", "disc"], cwd=boot.folder)
     shutil.rmtree(disc)
-    (boot.folder / "bochsrc").write_text(BOCHSRC.format(m=boot.machine))
+    (boot.folder / "bochsrc").write_text(
+        BOCHSRC.format(m=boot.machine)
+        + "com3: enabled=1, mode=term, dev=input\n" * boot.has_input)
     return ["env", "TERM=dumb", f"TERMINFO={root}/usr/share/terminfo",
             f"BXSHARE={root}/usr/share/bochs",
             f"LTDL_LIBRARY_PATH={root}/usr/lib/x86_64-linux-gnu/bochs/plugins",

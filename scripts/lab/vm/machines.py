@@ -5,7 +5,8 @@ import platform
 from dataclasses import dataclass
 from typing import Optional
 
-from . import host
+from .. import host
+from ..build import features
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,6 @@ def kvm_obstacle() -> Optional[str]:
 
 def default(arch: str) -> str:
     """The machine for a command that names none."""
-    if arch == "arm64":
+    if features.arch(arch).name == "arm64":
         return "a72"
-    if arch != "x86_64":
-        raise host.Error(f"no machine for ARCH={arch}; choose x86_64 or arm64")
     return "intel" if kvm_obstacle() else "kvm"

@@ -1,0 +1,187 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Build the lab's kernels, and keep each image by what went into it."""
+import contextlib
+import functools
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterator, Optional, Sequence
+
+from .. import children, host
+from ..queue import series
+from . import features, kbuild, kconfig, source
+from .features import Arch
+
+SELFTESTS = host.ROOT / "selftests"
+KEPT = 150
+# These shorten a build by a seventh, and change only the compiler's messages.
+HURRY = "-w -ftrack-macro-expansion=0"
+
+
+@dataclass(frozen=True)
+class Flavour:
+    patched: bool
+    # Its fragments, on top of base.config and the architecture's.
+    extras: tuple[str, ...]
+    # About how many files it compiles, for the estimate of what is left.
+    files: int
+
+
+FLAVOURS = {
+    "small": Flavour(True, (), 660),
+    "small-stock": Flavour(False, (), 650),
+    "patched": Flavour(True, ("full",), 1080),
+    "stock": Flavour(False, ("full",), 1070),
+    "debug": Flavour(True, ("full", "debug"), 1100),
+}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A build folder, and the source that is built there."""
+    arch: Arch
+    obj: Path
+    tree: Path
+
+    @property
+    def kbuild(self) -> kbuild.Make:
+        return kbuild.Make(self.arch, {"ARCH": self.arch.kernel,
+                                       "CROSS_COMPILE": self.arch.cross})
+
+    def make(self, title: str, *args: str, check: bool = True,
+             work: Optional[children.Work] = None) -> str:
+        return children.step(
+            title, self.kbuild.argv(self.tree, f"O={self.obj}", *args),
+            kbuild.lab_environment() | {"KBUILD_BUILD_USER": "spectune",
+                                        "KBUILD_BUILD_HOST": "lab"},
+            check, work)
+
+    def configure(self, wanted: kconfig.Options, tiny: bool = True,
+                  rest: Optional[kconfig.Options] = None) -> kconfig.Options:
+        """Every `wanted` option has to stick. The `rest` need not."""
+        text = kconfig.resolve(self.tree, self.obj, self.kbuild,
+                               (rest or {}) | wanted,
+                               kbuild.lab_environment(), tiny)
+        got = kconfig.parse(text)
+        if lost := kconfig.missing(wanted, got):
+            raise host.Error("\n".join(
+                f"CONFIG_{name}={wanted[name]} did not stick: "
+                + kconfig.why_not(self.tree, name, wanted[name], got)
+                for name in lost))
+        host.update(self.obj / ".config", text.encode())
+        return got
+
+
+@contextlib.contextmanager
+def folder(arch: Arch, name: str,
+           patches: Sequence[series.Patch]) -> Iterator[Folder]:
+    """Have a build folder to oneself, with these patches in its source."""
+    obj = source.stock().with_name(f"{arch.name}-{name}")
+    obj.mkdir(exist_ok=True)
+    with host.locked(obj):
+        yield Folder(arch, obj, source.patched(obj.name, patches) if patches
+                     else source.stock())
+
+
+def kept(key: str, fill: Callable[[Path], None]) -> Path:
+    """The folder of build results with this key. It is filled only once."""
+    store = source.stock().with_name("kept")
+    lock = store / "locks" / key
+    lock.mkdir(parents=True, exist_ok=True)
+    with host.locked(lock):
+        if not (store / key).exists():
+            with host.filling(store / key) as partial:
+                fill(partial)
+        (store / key).touch()
+    with host.locked(store):
+        for old in sorted(store.glob("?" * len(key)),
+                          key=lambda path: path.stat().st_mtime)[:-KEPT]:
+            old.rename(store / "discarded")
+            shutil.rmtree(store / "discarded")
+    return store / key
+
+
+@functools.cache
+def compiler(arch: Arch) -> str:
+    return host.output([f"{arch.cross}gcc", "--version"])
+
+
+@dataclass(frozen=True)
+class Kernel:
+    arch: Arch
+    flavour: str
+    # A mutant's patch, on top of the series.
+    mutation: Sequence[series.Patch] = ()
+
+    @functools.cached_property
+    def patches(self) -> list[series.Patch]:
+        ours = series.load() if FLAVOURS[self.flavour].patched else []
+        return [*ours, *self.mutation]
+
+    @functools.cached_property
+    def options(self) -> kconfig.Options:
+        flavour = FLAVOURS[self.flavour]
+        names = ["base", self.arch.name]
+        for extra in flavour.extras:
+            names += [extra, f"{self.arch.name}-{extra}"]
+        paths = [SELFTESTS / "configs" / f"{name}.config" for name in names]
+        wanted: kconfig.Options = {}
+        for feature in features.of(self.arch) if flavour.patched else ():
+            wanted[feature.option] = "y"
+            paths += [SELFTESTS / feature.name / name for name in
+                      ("config", *(f"{n}.config" for n in flavour.extras))]
+        for path in filter(Path.exists, paths):
+            wanted |= kconfig.fragment(path)
+        return wanted
+
+    @property
+    def key(self) -> str:
+        return host.digest(compiler(self.arch), repr(self.options),
+                           *(patch.text for patch in self.patches))
+
+    @contextlib.contextmanager
+    def configured(self) -> Iterator[Folder]:
+        with folder(self.arch, self.flavour, self.patches) as build:
+            key = host.digest(repr(self.options), *(
+                str(diff) for patch in self.patches for diff in patch.diffs
+                if "Kconfig" in diff.path)).encode()
+            stamp = build.obj / "spectune-configured"
+            if host.read(stamp) != key:
+                stamp.unlink(missing_ok=True)
+                build.configure(self.options)
+                host.replace(stamp, key)
+            yield build
+
+    @contextlib.contextmanager
+    def built(self) -> Iterator[Folder]:
+        with self.configured() as build:
+            stamp = build.obj / "spectune-built"
+            if host.read(stamp) != self.key.encode():
+                stamp.unlink(missing_ok=True)
+                self.compile(build)
+                host.replace(stamp, self.key.encode())
+            yield build
+
+    def compile(self, build: Folder) -> None:
+        host.need("bc", "perl")
+        log = build.make(
+            f"building the {build.obj.name} kernel", self.arch.image,
+            "modules", f"KCFLAGS={HURRY}",
+            work=None if (build.obj / "vmlinux").exists() else
+            children.Work(r"^  CC ", FLAVOURS[self.flavour].files))
+        complaints = re.findall(r".*warning: objtool.*", log)
+        if self.flavour == "debug" and complaints:
+            # Or the next build would not link again, and would pass.
+            (build.obj / "vmlinux.o").unlink()
+            raise host.Error("\n".join(complaints))
+
+    def files(self) -> Path:
+        """A folder with `image`, `System.map` and `gen_init_cpio`."""
+        def fill(into: Path) -> None:
+            with self.built() as build:
+                shutil.copy(build.obj / "arch" / self.arch.kernel / "boot"
+                            / self.arch.image, into / "image")
+                shutil.copy(build.obj / "System.map", into)
+                shutil.copy(build.obj / "usr/gen_init_cpio", into)
+        return kept(self.key, fill)

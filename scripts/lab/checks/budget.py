@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a task that uses nothing may pay, and what must not grow."""
+from dataclasses import dataclass, replace
+
+from .. import host
+from ..vm import runner
+from ..vm.scenarios import Scenario
+from . import results, suite
+from .results import Result
+
+# All that the kernel allocates for each task and that the series touches.
+CACHES = ("task_struct", "signal_cache", "mm_struct")
+PAIRS = 8
+# Tiger Lake has no PTI unless it is asked for.
+BOCHS = Scenario("bench", "tigerlake", "small",
+                 "pti=on indirect_target_selection=off", timeout=900)
+COUNTING = Scenario("bench", "intel-counting", "small", timeout=900)
+BENCH = "spectune-bench --json --samples 1"
+
+
+@dataclass(frozen=True)
+class Line:
+    what: str
+    value: float
+    limit: float
+
+    def __str__(self) -> str:
+        return (f"{self.what:58}{self.value:8.2f}, limit {self.limit:g}"
+                + "  OVER" * (self.value > self.limit))
+
+
+def instructions(result: Result, name: str) -> float:
+    for row in result["rows"]:
+        if row["name"] == name and row["instructions"]:
+            return float(row["instructions"])
+    raise host.Error(f"no instructions were counted for '{name}'")
+
+
+def unused_costs(boot: Scenario) -> tuple[int, float, float]:
+    """Bytes per task, and instructions per system call and pipe round trip.
+
+    The search for a process's PCID takes longer in some slots than in others,
+    so take the cheapest of several pairs of processes.
+    """
+    files = " ".join(f"/sys/kernel/slab/{n}/object_size" for n in CACHES)
+    script = "; echo ====; ".join([
+        f"cat {files}", f"{BENCH} --only '*null system call' pti",
+        *[f"{BENCH} --only unprotected ibpb"] * PAIRS])
+    boot = replace(boot, flags=f"{boot.flags} slab_nomerge")
+    sizes, *runs = runner.capture(boot, script).split("====")
+    call, *pipes = map(results.printed, runs)
+    mode = "off" if boot.kernel == "small-stock" else "on"
+    return (sum(map(int, sizes.split())),
+            instructions(call, f"{mode}: null system call"),
+            min(instructions(pipe, "unprotected") for pipe in pipes))
+
+
+def unused() -> list[Line]:
+    stock_size, stock_call, stock_pipe = unused_costs(
+        replace(BOCHS, kernel="small-stock"))
+    size, call, pipe = unused_costs(BOCHS)
+    return [Line(f"unused: instructions added to a system call "
+                 f"({stock_call:.0f})", call - stock_call, 8),
+            Line(f"unused: % added to a pipe round trip ({stock_pipe:.0f} to "
+                 f"{pipe:.0f})", 100 * pipe / stock_pipe - 100, 1),
+            Line("unused: bytes added to a task", size - stock_size, 16)]
+
+
+def growth() -> list[Line]:
+    """What protection adds to a switch among 1,000, less that among 10."""
+    ours = results.printed(runner.capture(COUNTING, f"{BENCH} ibpb-ring"))
+
+    def added(size: int, kind: str) -> float:
+        return (instructions(ours, f"{size} protected, {kind}")
+                - instructions(ours, f"{size} unprotected"))
+    # The caller's own few instructions are spread over 10 switches, or 1,000.
+    return [Line(f"10 to 1,000 processes, {kind}: growth",
+                 added(1000, kind) - added(10, kind), 1)
+            for kind in ("one domain", "domains of two", "a domain each")]
+
+
+def judge(lines: list[Line]) -> suite.Result:
+    over = sum(line.value > line.limit for line in lines)
+    return suite.Result(len(lines) - over, over, "\n".join(map(str, lines)))
+
+
+KERNELS = [runner.kernel_for(replace(BOCHS, kernel=flavour))
+           for flavour in ("small", "small-stock")]
+CHECKS = {"budget-unused": suite.Check(lambda: judge(unused()), KERNELS),
+          "budget-growth": suite.Check(lambda: judge(growth()), KERNELS[:1])}

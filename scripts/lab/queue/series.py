@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The patch series, read as quilt reads it."""
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Iterator, Sequence
+
+from .. import host
+from . import diffs
+
+VERSION = "6.12"
+FOLDER = host.ROOT / "patches" / VERSION
+# The feature of a patch that is in no folder.
+LOCAL = "local"
+PATCH_MEBIBYTES = 16
+
+
+@dataclass(frozen=True)
+class Patch:
+    name: str
+    # For `patch -p1`.
+    text: str
+
+    @property
+    def feature(self) -> str:
+        folder, slash, _ = self.name.partition("/")
+        return folder if slash else LOCAL
+
+    @cached_property
+    def diffs(self) -> list[diffs.Diff]:
+        return diffs.parse(self.name, self.text)
+
+    @property
+    def paths(self) -> list[str]:
+        return [diff.path for diff in self.diffs]
+
+
+def read_patch(name: str, options: Sequence[str]) -> Patch:
+    text = host.text(FOLDER / name, PATCH_MEBIBYTES)
+    strip = [int(word[2:]) for word in options if word != "-R"] or [1]
+    if strip[-1] == 1 and "-R" not in options:
+        return Patch(name, text if text.endswith("\n") else text + "\n")
+    changes = diffs.parse(name, text, strip[-1])
+    if "-R" in options:
+        changes = [diff.reverse() for diff in reversed(changes)]
+    return Patch(name, "".join(map(str, changes)))
+
+
+def entries() -> Iterator[tuple[list[str], Patch]]:
+    """Each patch, after the comments above it, back to a blank line."""
+    path = FOLDER / "series"
+    comments: list[str] = []
+    seen: set[str] = set()
+    for number, line in enumerate(host.text(path).split("\n"), 1):
+        code, _, comment = f" {line}".replace("\t", " ").partition(" #")
+        if not code.split():
+            comments = [*comments, comment.strip()] if line.strip() else []
+            continue
+        name, *options = code.split()
+        name = name.removeprefix("./")
+        odd = [word for word in options if not re.fullmatch(r"-p\d|-R", word)]
+        if odd:
+            fault = f"only -pN and -R may follow a name, not {odd[0]!r:.40}"
+        elif len(name) > 255 or not (FOLDER / name).is_file():
+            fault = f"there is no patch {name!r:.120}"
+        elif name in seen:
+            fault = f"{name} is listed twice"
+        else:
+            seen.add(name)
+            yield comments, read_patch(name, options)
+            comments = []
+            continue
+        raise host.Error(f"{path}: line {number}: {fault}")
+    if not seen:
+        raise host.Error(f"{path} lists no patch")
+
+
+def load() -> list[Patch]:
+    return [patch for _, patch in entries()]
+
+
+def features(patches: Sequence[Patch]) -> list[str]:
+    return list(dict.fromkeys(patch.feature for patch in patches))
+
+
+def select(patches: Sequence[Patch], wanted: str) -> list[Patch]:
+    """The patches of the features named in `wanted`; all if it is empty."""
+    known = features(patches)
+    names = wanted.replace(",", " ").split() or known
+    for name in names:
+        if name not in known:
+            raise host.Error(f"unknown feature {name!r}; "
+                             f"choose from: {' '.join(known)}")
+    return [patch for patch in patches if patch.feature in names]
