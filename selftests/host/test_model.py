@@ -6,15 +6,22 @@ from support import ROOT, Case
 from lab import mutants, series, source
 
 VIOLATION, DEADLOCK = "pan:1: assertion violated", "pan:1: invalid end state"
+LIVELOCK = "pan:1: non-progress cycle"
 
 
 class Model(Case):
-    def check(self, variant, says):
+    def check(self, variant, says, talk="ANYTHING", progress=False):
         shutil.copy(ROOT / "selftests/ht-protect/protocol.pml", self.tmp)
-        self.run_("spin", f"-DBREAK={variant}", "-a", "protocol.pml",
+        self.run_("spin", f"-DBREAK={variant}", f"-DTALK={talk}", "-a",
+                  "protocol.pml", cwd=self.tmp)
+        # SQPOLL's "provided" goes with neither reduction nor spin's fairness,
+        # which would hide cycles. One task runs at a time, so it needs none.
+        cycles = "-l" if talk == "SQPOLL" else "-l -f"
+        mode, search = ("-DNP", cycles) if progress else ("-DSAFETY", "")
+        self.run_("gcc", "-w", "-DNOREDUCE", mode, "-o", "pan", "pan.c",
                   cwd=self.tmp)
-        self.run_("gcc", "-w", "-DSAFETY", "-o", "pan", "pan.c", cwd=self.tmp)
-        return self.run_("./pan", "-m1000000", "-n", cwd=self.tmp, says=says)
+        return self.run_("./pan", "-m1000000", "-n", *search.split(),
+                         cwd=self.tmp, says=says)
 
     def test_the_protocol_holds(self):
         report = self.check(0, "errors: 0")
@@ -28,6 +35,22 @@ class Model(Case):
                 ("NO_DIRTY", VIOLATION), ("SHARED_DIRTY", VIOLATION)):
             with self.subTest(variant):
                 self.check(variant, says)
+
+    def test_threads_that_talk_make_progress(self):
+        for talk in ("LOCK", "MESSAGE", "SQPOLL"):
+            # A search for cycles does not see a deadlock.
+            for progress in (False, True):
+                with self.subTest(talk, progress=progress):
+                    report = self.check(0, "errors: 0", talk, progress)
+                    self.assertNotRegex(report, "too small|not completed")
+
+    def test_each_variant_that_spins_makes_none(self):
+        for talk, variant in (
+                ("LOCK", "KEEPS_SPINNING"), ("LOCK", "LOOKS_ONCE"),
+                ("MESSAGE", "KEEPS_SPINNING"), ("SQPOLL", "WORKER_POLLS"),
+                ("SQPOLL", "FLAG_CLEARED"), ("SQPOLL", "NO_HANDOVER")):
+            with self.subTest(talk, variant=variant):
+                self.check(variant, LIVELOCK, talk, progress=True)
 
     def test_every_mutant_of_the_real_code_still_applies(self):
         stock, patches = source.stock(), series.load()

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Register snapshots from outside, while the in-guest probes run."""
 import dataclasses
+import re
 import sys
 
 from support import Case, source
@@ -37,6 +38,18 @@ class Snapshots(Case):
             for case in CASES))
         self.assertEqual(dict(watcher.violations), {})
         self.assertGreater(watcher.untrusted, 500)
+        self.check_windows({name.partition(".")[0]
+                            for _, name in watcher.symbols})
+
+    def check_windows(self, functions):
+        """Each entry has an argument, and stands for some function."""
+        lines = snapshots.WINDOWS.read_text().splitlines()
+        for above, line in zip(lines, lines[1:]):
+            if line and not line.startswith("#"):
+                self.assertRegex(above, "^# ", f"{line} is not argued")
+                matches = re.compile(line).fullmatch
+                self.assertTrue(any(map(matches, functions)),
+                                f"{line} matches nothing")
 
     def test_nor_when_the_cpus_take_turns(self):
         watcher = self.watch(*(

@@ -167,3 +167,9 @@ volatile struct probe_page *open_probes(int cpu, int *fd)
 	page->cpu = cpu;
 	return page;
 }
+
+struct text gate_text(void)
+{
+	/* Unless it was inlined. */
+	return read_text(kernel_symbol("ht_wait") ? "ht_wait" : "ht_gate_slow", NULL);
+}

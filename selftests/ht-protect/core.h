@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "probe_kmod.h"
+#include "text.h"
 
 /* In EBP while the untrusted loop runs, for those who look from outside. */
 #define UNTRUSTED_MARK 0x7a66ed00
@@ -32,14 +33,19 @@ void count_system_calls(void *counter);
 /* Its counter must start a page. */
 void count_in_guest(void *counter);
 
-enum guest_loop { GUEST_COUNTS, GUEST_EXITS, GUEST_FAST_EXITS };
+enum guest_loop { GUEST_COUNTS, GUEST_EXITS, GUEST_FAST_EXITS, GUEST_LEAVES };
 
 bool has_kvm(void);
-/* Run a guest for ever. GUEST_COUNTS counts up the start of @page. */
+/* Returns the vCPU's file. GUEST_COUNTS counts up the start of @page. */
+int create_guest(enum guest_loop loop, void *page);
+/* Create one that does not leave, and run it for ever. */
 void run_guest(enum guest_loop loop, void *page) __attribute__((noreturn));
 
 /* Open /proc/ht_probe for probes on @cpu. Returns NULL if that cannot be done. */
 volatile struct probe_page *open_probes(int cpu, int *fd);
+
+/* The function that waits at the gate. */
+struct text gate_text(void);
 
 /* For kselftest_harness.h. */
 #define NEED_CORE(cpu, sibling) do {					\

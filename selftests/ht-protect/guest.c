@@ -42,9 +42,9 @@ static void add_page(int vm, int number, void *page)
 	KVM(vm, KVM_SET_USER_MEMORY_REGION, &region);
 }
 
-void run_guest(enum guest_loop loop, void *page)
+int create_guest(enum guest_loop loop, void *page)
 {
-	const char * const entries[] = { guest_counts, guest_exits, guest_fast_exits };
+	const char * const entries[] = { guest_counts, guest_exits, guest_fast_exits, guest_leaves };
 	/* With interrupts off, a guest under Bochs never exits for the host's. */
 	struct kvm_regs regs = {
 		.rip = entries[loop] - guest_code,
@@ -54,7 +54,6 @@ void run_guest(enum guest_loop loop, void *page)
 	struct kvm_cpuid2 *cpuid = calloc(1, sizeof(*cpuid) + sizeof(*cpuid->entries));
 	int vm = KVM(open("/dev/kvm", O_RDWR), KVM_CREATE_VM, 0), vcpu;
 	struct kvm_sregs sregs;
-	struct kvm_run *run;
 
 	KVM(vm, KVM_SET_TSS_ADDR, 0xfffbd000UL);
 	KVM(vm, KVM_CREATE_IRQCHIP, 0);
@@ -71,6 +70,14 @@ void run_guest(enum guest_loop loop, void *page)
 	sregs.cs.selector = 0;
 	KVM(vcpu, KVM_SET_SREGS, &sregs);
 	KVM(vcpu, KVM_SET_REGS, &regs);
+	return vcpu;
+}
+
+void run_guest(enum guest_loop loop, void *page)
+{
+	int vcpu = create_guest(loop, page);
+	struct kvm_regs regs = {};
+	struct kvm_run *run;
 
 	while (ioctl(vcpu, KVM_RUN, 0) && errno == EINTR)
 		;

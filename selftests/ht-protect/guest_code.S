@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Three real-mode guests. */
+/* Four real-mode guests. */
 	.section .rodata
-	.global	guest_code, guest_counts, guest_exits, guest_fast_exits, guest_end
+	.global	guest_code, guest_counts, guest_exits, guest_leaves, guest_fast_exits, guest_end
 	.code16
 guest_code:
 
@@ -13,6 +13,13 @@ guest_exits:
 	xor	%eax, %eax
 	cpuid
 	jmp	guest_exits
+
+	/* KVM has no device at this port, so KVM_RUN returns. */
+guest_leaves:
+	mov	$1000, %cx
+1:	loop	1b
+	out	%al, $0x10
+	jmp	guest_leaves
 
 	/* Turn the x2APIC on. An IPI to nobody is handled in KVM's fastpath. */
 guest_fast_exits:

@@ -2,6 +2,7 @@
 #ifndef GUEST_CODE_H
 #define GUEST_CODE_H
 
-extern const char guest_code[], guest_counts[], guest_exits[], guest_fast_exits[], guest_end[];
+extern const char guest_code[], guest_counts[], guest_exits[], guest_leaves[];
+extern const char guest_fast_exits[], guest_end[];
 
 #endif

@@ -85,7 +85,8 @@ TEST_F(ht, one_ipi_for_each_stay_of_an_untrusted_sibling)
 	start_sibling(count_in_user_mode);
 	cost = cost_of_calls(true);
 	TH_LOG("%ld IPIs, %ld kicks, %ld ticks", cost.ipis, cost.kicks, cost.ticks);
-	EXPECT_LE(CALLS - NOISE, cost.ipis);
+	EXPECT_LE(CALLS - NOISE, cost.ipis)
+		TH_LOG("the sibling was not kicked");
 	EXPECT_GE(CALLS + cost.ticks + NOISE, cost.ipis);
 	/* The module also counts the kicks that the sibling's ticks send here. */
 	EXPECT_LE(CALLS - NOISE, cost.kicks);
@@ -217,7 +218,55 @@ TEST_F(ht, buffers_are_cleared_before_each_release)
 	ASSERT_EQ(0, tag());
 	for (int i = 0; i < CALLS; i++)
 		syscall(SYS_getppid);
-	EXPECT_LE(CALLS, counter_read(&verw));
+	EXPECT_LE(CALLS, counter_read(&verw))
+		TH_LOG("too few VERWs");
+}
+
+/* Where the jump at @at goes, with its @end; NULL if it is no JE or JNE. */
+static const unsigned char *branch_target(const unsigned char *at, const unsigned char **end)
+{
+	int32_t offset;
+
+	if (at[0] == 0x74 || at[0] == 0x75) {
+		*end = at + 2;
+		return *end + (int8_t)at[1];
+	}
+	if (at[0] != 0x0f || (at[1] != 0x84 && at[1] != 0x85))
+		return NULL;
+	memcpy(&offset, at + 2, sizeof(offset));
+	*end = at + 6;
+	return *end + offset;
+}
+
+static bool calls(const struct text *text, const unsigned char *at, uint64_t function)
+{
+	int32_t offset;
+
+	if (at < text->bytes || at + 5 > text->bytes + text->size || at[0] != 0xe8)
+		return false;
+	memcpy(&offset, at + 1, sizeof(offset));
+	return text->address + (at + 5 - text->bytes) + offset == function;
+}
+
+/* No emulator speculates, so read the code: the way around the call starts with LFENCE. */
+TEST_F(ht, skipping_the_claim_is_fenced)
+{
+	uint64_t acquire = kernel_symbol("__ht_protect_acquire");
+	struct text text = read_text("do_syscall_64", NULL);
+	int branches = 0;
+
+	for (const unsigned char *at = text.bytes, *end; at + 6 <= text.bytes + text.size; at++) {
+		const unsigned char *target = branch_target(at, &end), *around;
+
+		if (!target || !(calls(&text, target, acquire) || calls(&text, end, acquire)))
+			continue;
+		around = calls(&text, target, acquire) ? end : target;
+		branches++;
+		EXPECT_EQ(0, memcmp(around, "\x0f\xae\xe8", 3))
+			TH_LOG("no LFENCE on the branch that skips the claim");
+	}
+	if (!branches)
+		SKIP(return, "this compiler laid the branch out in another way");
 }
 
 int main(int argc, char **argv)

@@ -70,7 +70,8 @@ TEST_F(policy, a_user_cannot_drop_its_cookie)
 	EXPECT_EQ(0, share(PR_SCHED_CORE_SHARE_FROM, untagged, THREAD));
 	ASSERT_EQ(0, tag());
 	EXPECT_EQ(variant->guarded ? -EPERM : 0, share(PR_SCHED_CORE_SHARE_FROM, untagged, THREAD));
-	EXPECT_EQ(variant->guarded, !!cookie_of(0));
+	EXPECT_EQ(variant->guarded, !!cookie_of(0))
+		TH_LOG("the cookie was %s", variant->guarded ? "dropped" : "kept");
 }
 
 TEST_F(policy, a_user_cannot_untag_another)
@@ -105,6 +106,12 @@ TEST_F(policy, workers_are_untagged)
 		SKIP(return, "needs io_uring");
 	EXPECT_EQ(variant->guarded, !cookie_of(worker));
 	ASSERT_EQ(0, share(PR_SCHED_CORE_CREATE, 0, PROCESS));
+	EXPECT_EQ(variant->guarded, !cookie_of(worker));
+
+	/* A call that names only the worker could do nothing, and says so. */
+	EXPECT_EQ(variant->guarded ? -EPERM : 0, share(PR_SCHED_CORE_CREATE, worker, THREAD))
+		TH_LOG("wrong answer to a new cookie for a worker");
+	EXPECT_EQ(variant->guarded ? -EPERM : 0, share(PR_SCHED_CORE_SHARE_TO, worker, THREAD));
 	EXPECT_EQ(variant->guarded, !cookie_of(worker));
 
 	/* Those that exist already lose their cookies too. */

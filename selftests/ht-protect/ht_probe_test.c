@@ -163,6 +163,7 @@ TEST_F_TIMEOUT(probe, sees_nothing, 600)
 {
 	volatile struct probe_result *result = &page->result[variant->kind];
 	struct counter entries = {}, slow_entries = {};
+	long probes = setting("PROBES", 1000);
 
 	if (variant->prober == by_fast_vm_exit) {
 		ASSERT_TRUE(count_tracepoint(&entries, cpu, "kvm/kvm_entry", NULL));
@@ -173,7 +174,10 @@ TEST_F_TIMEOUT(probe, sees_nothing, 600)
 	ASSERT_EQ(0, tune("ht-protect/mode", variant->mode));
 	ASSERT_TRUE(feature_active("ht_protect"));
 	ASSERT_EQ(0, tag());
-	ASSERT_EQ(0, run(variant, setting("PROBES", 1000), false));
+	ASSERT_EQ(0, run(variant, probes, false))
+		TH_LOG("untrusted code ran beside the kernel");
+	ASSERT_LE(probes, result->probes)
+		TH_LOG("the prober died");
 	TH_LOG("%llu probes, %llu of them after the sibling had run", result->probes,
 	       result->advances);
 
@@ -192,7 +196,6 @@ TEST_F_TIMEOUT(probe, fires_when_off, 120)
 int main(int argc, char **argv)
 {
 	period = setting("PERIOD_NS", 100000);
-	/* Where it waits, whether or not that was inlined. */
-	gate = read_text(kernel_symbol("ht_wait") ? "ht_wait" : "ht_gate_slow", NULL);
+	gate = gate_text();
 	return test_harness_run(argc, argv);
 }

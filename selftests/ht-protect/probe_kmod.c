@@ -4,6 +4,7 @@
  * reads a counter twice from kernel code. Only untrusted code on the sibling
  * changes that counter, so it must not move.
  */
+#include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>
 #include <linux/mm.h>
@@ -19,10 +20,9 @@
 #include "probe_kmod.h"
 
 static struct probe_page *page;
-static struct tracepoint *kvm_exit;
 static struct hrtimer timer;
 static u64 period;
-static bool on_vm_exits;
+static unsigned long stall_ms;
 static atomic_t users;
 
 static void probe(enum probe_kind kind)
@@ -36,7 +36,8 @@ static void probe(enum probe_kind kind)
 		return;
 
 	before = READ_ONCE(page->counter);
-	for (int i = 0; i < 200; i++)
+	/* After a kick, the sibling has a whole exit to go through first. */
+	for (int i = kind == PROBE_KICKED ? 3000 : 200; i; i--)
 		READ_ONCE(page->counter);
 	/* An emulator that runs one CPU at a time gives the other a turn here. */
 	cpu_relax();
@@ -88,10 +89,53 @@ static void probe_vm_exit(void *data, void *vcpu, u32 isa)
 	probe(PROBE_VM_EXIT);
 }
 
-static void find_kvm_exit(struct tracepoint *tracepoint, void *unused)
+static void probe_kick(void *data, unsigned int ipis, u64 ns)
 {
-	if (!strcmp(tracepoint->name, "kvm_exit"))
-		kvm_exit = tracepoint;
+	probe(PROBE_KICKED);
+}
+
+static void stall_entry(void *data, void *vcpu, bool immediate_exit)
+{
+	for (unsigned long ms = xchg(&stall_ms, 0); ms; ms--)
+		mdelay(1);
+}
+
+static struct hook {
+	const char *name;
+	void *function;
+	struct tracepoint *tracepoint;
+	bool attached;
+} hooks[] = {
+	{ "kvm_exit", probe_vm_exit },
+	{ "ht_protect_kick", probe_kick },
+	{ "kvm_entry", stall_entry },
+};
+
+static void find_hook(struct tracepoint *tracepoint, void *unused)
+{
+	for (int i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!strcmp(tracepoint->name, hooks[i].name))
+			hooks[i].tracepoint = tracepoint;
+	}
+}
+
+static int attach(void *function)
+{
+	struct hook *hook = hooks;
+
+	while (hook->function != function)
+		hook++;
+	if (!hook->tracepoint || hook->attached)
+		return -ENODEV;
+	hook->attached = !tracepoint_probe_register(hook->tracepoint, function, NULL);
+	return hook->attached ? 0 : -ENOMEM;
+}
+
+static void detach(struct hook *hook)
+{
+	if (hook->attached)
+		tracepoint_probe_unregister(hook->tracepoint, hook->function, NULL);
+	hook->attached = false;
 }
 
 static long probe_ioctl(struct file *file, unsigned int command, unsigned long arg)
@@ -111,10 +155,12 @@ static long probe_ioctl(struct file *file, unsigned int command, unsigned long a
 			hrtimer_start(&timer, period, HRTIMER_MODE_REL_PINNED_HARD);
 		return 0;
 	case PROBE_VM_EXITS:
-		if (!kvm_exit || on_vm_exits)
-			return -ENODEV;
-		on_vm_exits = true;
-		return tracepoint_probe_register(kvm_exit, probe_vm_exit, NULL);
+		return attach(probe_vm_exit);
+	case PROBE_KICKS:
+		return attach(probe_kick);
+	case PROBE_STALL_ENTRY:
+		stall_ms = min(arg, 2000UL);
+		return attach(stall_entry);
 	}
 	return -ENOTTY;
 }
@@ -150,9 +196,8 @@ static int probe_release(struct inode *inode, struct file *file)
 {
 	hrtimer_cancel(&timer);
 	tasklet_kill(&tasklet);
-	if (on_vm_exits)
-		tracepoint_probe_unregister(kvm_exit, probe_vm_exit, NULL);
-	on_vm_exits = false;
+	for (int i = 0; i < ARRAY_SIZE(hooks); i++)
+		detach(&hooks[i]);
 	atomic_set(&users, 0);
 	module_put(THIS_MODULE);
 	return 0;
@@ -171,7 +216,7 @@ static int __init probe_init(void)
 	if (!page)
 		return -ENOMEM;
 
-	for_each_kernel_tracepoint(find_kvm_exit, NULL);
+	for_each_kernel_tracepoint(find_hook, NULL);
 	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	timer.function = probe_irq;
 	if (proc_create("ht_probe", 0600, NULL, &probe_ops))

@@ -15,6 +15,7 @@ enum probe_kind {
 	PROBE_SOFTIRQ,
 	PROBE_KTHREAD,
 	PROBE_VM_EXIT,
+	PROBE_KICKED,		/* in the tracepoint that ends a kick */
 	PROBE_KINDS
 };
 
@@ -37,5 +38,8 @@ struct probe_page {
 /* The argument is a period in nanoseconds, or 0 to stop. */
 #define PROBE_TIMER	0x7003
 #define PROBE_VM_EXITS	0x7004
+#define PROBE_KICKS	0x7005
+/* The next VM entry stalls beyond the gate, for as many milliseconds as the argument says. */
+#define PROBE_STALL_ENTRY 0x7006
 
 #endif

@@ -2,9 +2,19 @@
 /*
  * kernel/sched/ht_protect.c for two threads. Each atomic block that touches
  * the word is one cmpxchg there. IPIs take any time. -DBREAK=NAME selects a
- * broken variant. NMIs, machine checks, switching modes and fairness are not
- * modelled, and an offline CPU is an idle one.
+ * broken variant. NMIs, machine checks and switching modes are not modelled, and
+ * an offline CPU is an idle one.
+ *
+ * By default the threads do anything, and the check is for safety and deadlock.
+ * With -DTALK=NAME they wait for each other, and the check is that no fair run
+ * stops passing a progress label. No tick or timeout comes to help them. One
+ * thread can still starve the other, by never leaving the kernel.
  */
+#define ANYTHING	0
+#define LOCK		1
+#define MESSAGE		2
+#define SQPOLL		3
+
 #define NO_ACK		1
 #define LATE_CLAIM	2
 #define SPLIT_COMMIT	3
@@ -13,6 +23,11 @@
 #define NO_VERW		6
 #define NO_DIRTY	7
 #define SHARED_DIRTY	8
+#define KEEPS_SPINNING	9
+#define LOOKS_ONCE	10
+#define WORKER_POLLS	11
+#define FLAG_CLEARED	12
+#define NO_HANDOVER	13
 
 #define peer (1 - id)
 #define interrupted (latched[id] || called[id])
@@ -163,6 +178,8 @@ inline gate()
 	acquire()
 }
 
+#if TALK == ANYTHING
+
 active [2] proctype thread()
 {
 	byte id = _pid;
@@ -190,6 +207,167 @@ end_idle:     interrupted
 	   gate()
 	od
 }
+
+#elif TALK == LOCK || TALK == MESSAGE
+
+#define NOBODY 2
+#define sibling_waits (at_gate[peer] && state[peer] == SAFE)
+
+bit at_gate[2];
+/* Who holds the lock, or who has the message. */
+#if TALK == LOCK
+byte owner = NOBODY;
+#define available (owner == NOBODY)
+#else
+byte owner = 0;
+#define available (owner == id)
+#endif
+
+/* An optimistic spin or a busy poll, and the sleep that follows it. */
+inline await()
+{
+	gives_way = sibling_waits;
+	do
+	:: atomic { available -> owner = id; break }
+#if BREAK == LOOKS_ONCE
+	:: !available && gives_way ->
+#elif BREAK == KEEPS_SPINNING
+	:: false ->
+#else
+	:: !available && sibling_waits ->
+#endif
+	   clear_buffers();
+	   atomic { release() }
+	   available;
+	   acquire()
+	:: else
+	od;
+	gives_way = 0
+}
+
+/* Pass the gate, as often as it takes for the task's own code to get done. */
+inline work()
+{
+	do
+	:: at_gate[id] = 1;
+	   clear_buffers();
+	   try_commit();
+	   do
+	   :: state[id] == SAFE && state[peer] != KERNEL -> try_commit()
+	   :: state[id] == UNTRUSTED || latched[id] -> break
+	   od;
+	   atomic { done = !latched[id] && state[id] == UNTRUSTED; latched[id] = 0 }
+	   acquire();
+	   at_gate[id] = 0;
+	   if
+	   :: done -> done = 0; break
+	   :: else
+	   fi
+	od
+}
+
+active [2] proctype thread()
+{
+	byte id = _pid;
+	bit evict, must_flush, gives_way, done;
+
+	do
+	:: await();
+	   work();
+progress:
+#if TALK == LOCK
+	   owner = NOBODY
+#else
+	   owner = peer
+#endif
+	od
+}
+
+#else
+
+/*
+ * io_uring/sqpoll_turns.h. The two have different cookies, so one has the core
+ * at a time. They are real-time tasks of any priority: it changes hands only
+ * when one sleeps, or perhaps when one wakes the other.
+ */
+#define OWNER	0
+#define WORKER	1
+#define runs(task) (has_core == task && awake[task])
+
+bit has_core = OWNER, awake[2], queued, need_wakeup = 1;
+
+inline wake(task)
+{
+	if
+	:: !awake[task] ->
+		awake[task] = 1;
+		if
+		:: has_core = task
+		:: skip
+		fi
+	:: else
+	fi
+}
+
+inline sleep(task)
+{
+	d_step { awake[task] = 0; has_core = 1 - task }
+}
+
+proctype owner() provided (runs(OWNER))
+{
+	do
+	:: queued = 1;
+	   if
+	   :: need_wakeup ->
+		atomic { wake(WORKER) }
+#if BREAK != NO_HANDOVER
+		atomic {
+			if
+			:: queued -> sleep(OWNER)
+			:: else
+			fi
+		}
+#endif
+	   :: else
+	   fi;
+	   /* Poll the completion ring. */
+	   do
+	   :: !queued -> break
+	   :: else
+	   od;
+progress:  skip
+	od
+}
+
+proctype worker() provided (runs(WORKER))
+{
+	do
+	:: queued ->
+#if BREAK == FLAG_CLEARED
+	   need_wakeup = 0;
+#endif
+	   queued = 0;
+	   atomic { wake(OWNER) }
+	:: else ->
+	   need_wakeup = 1;
+#if BREAK != WORKER_POLLS
+	   atomic {
+		if
+		:: !queued -> sleep(WORKER)
+		:: else
+		fi
+	   }
+#endif
+	od
+}
+
+init
+{
+	atomic { awake[OWNER] = 1; run owner(); run worker() }
+}
+
+#endif
 
 active proctype interrupt_controller()
 {

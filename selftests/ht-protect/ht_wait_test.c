@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The two waits, for a kick's answer and at the gate, and what must not start one. */
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "core.h"
+#include "counter.h"
+#include "kselftest_harness.h"
+#include "util.h"
+
+#define PROBES 200
+
+static volatile struct probe_page *page;
+static int cpu, sibling, fd;
+
+FIXTURE(wait) {
+	char mode[8];
+};
+
+FIXTURE_SETUP(wait)
+{
+	NEED_CORE(&cpu, &sibling);
+	page = open_probes(cpu, &fd);
+	if (!page)
+		SKIP(return, "needs probe_kmod.ko");
+	snprintf(self->mode, sizeof(self->mode), "%s", tuned("ht-protect/mode"));
+	ASSERT_EQ(0, tune("ht-protect/mode", "on"));
+	ASSERT_TRUE(feature_active("ht_protect"));
+	ASSERT_EQ(0, tag());
+	pin(0, cpu);
+}
+
+FIXTURE_TEARDOWN(wait)
+{
+	syscall(SYS_delete_module, "poll_idle_kmod", 0);
+	tune("ht-protect/mode", self->mode);
+}
+
+static void start_counting(void)
+{
+	start(sibling, count_in_user_mode, (void *)&page->counter);
+	while (!page->counter)
+		usleep(1000);
+}
+
+/* If the claim came after the answer, the sibling could pass the gate again in between. */
+TEST_F(wait, a_kicked_sibling_stays_out)
+{
+	volatile struct probe_result *result = &page->result[PROBE_KICKED];
+
+	start_counting();
+	ASSERT_EQ(0, ioctl(fd, PROBE_KICKS));
+	for (int i = 0; i < PROBES && !result->violations; i++) {
+		for (uint32_t before = page->counter; page->counter == before; )
+			__builtin_ia32_pause();
+		syscall(SYS_getppid);
+	}
+	ASSERT_EQ(0, result->violations)
+		TH_LOG("the sibling ran again before the core was claimed");
+	EXPECT_LT(PROBES / 2, result->probes);
+}
+
+static void stay_in_the_kernel(void *unused)
+{
+	static char buffer[1 << 14];
+
+	for (;;) {
+		syscall(SYS_getrandom, buffer, sizeof(buffer), 0);
+		page->counter = 1;
+	}
+}
+
+/* Or else a sibling that waits for a cross call would wait for ever. */
+TEST_F(wait, the_gate_takes_interrupts)
+{
+	volatile struct probe_result *at_gate = &page->result[PROBE_IRQ_WAITING];
+	struct text gate = gate_text();
+
+	ASSERT_NE(0, gate.size);
+	page->gate_start = gate.address;
+	page->gate_end = gate.address + gate.size;
+	start(sibling, stay_in_the_kernel, NULL);
+	while (!page->counter)
+		usleep(1000);
+
+	ASSERT_EQ(0, ioctl(fd, PROBE_TIMER, 1000000L));
+	while (at_gate->probes < 10 && page->result[PROBE_IRQ_OTHER].probes < PROBES)
+		__builtin_ia32_pause();
+	ioctl(fd, PROBE_TIMER, 0L);
+	EXPECT_LE(10, at_gate->probes)
+		TH_LOG("interrupts did not reach a CPU at the gate");
+}
+
+TEST_F(wait, polling_idle_kicks_by_the_tick)
+{
+	struct counter timer = {};
+	long ipis, ticks;
+
+	if (load_module("poll_idle_kmod"))
+		SKIP(return, "needs poll_idle_kmod.ko, and no other cpuidle driver");
+	start_counting();
+	ASSERT_TRUE(count_tracepoint(&timer, sibling, "irq_vectors/local_timer_entry", NULL));
+	ipis = -resched_ipis(sibling);
+	usleep(200000);
+	ipis += resched_ipis(sibling);
+	ticks = counter_read(&timer);
+
+	TH_LOG("%ld IPIs, %ld ticks", ipis, ticks);
+	ASSERT_LT(10, atol(slurp("/sys/devices/system/cpu/cpu%d/cpuidle/state0/usage", cpu)));
+	/* One for this CPU's own tick, and one for the poll's. Its usual limit makes 16. */
+	EXPECT_GE(4 * ticks, ipis)
+		TH_LOG("the idle loop kept kicking its sibling");
+}
+
+static void stall_on_the_way_to_a_guest(void *unused)
+{
+	if (!ioctl(fd, PROBE_STALL_ENTRY, 1300L))
+		run_guest(GUEST_COUNTS, (void *)&page->counter);
+}
+
+/* The sender has interrupts off all that time, which stops some clocks. */
+TEST_F(wait, an_unanswered_kick_is_repeated)
+{
+	struct counter repeated = {};
+	pid_t guest;
+
+	if (!has_kvm())
+		SKIP(return, "needs KVM");
+	ASSERT_TRUE(count_tracepoint(&repeated, cpu, "ht_protect/ht_protect_kick", "ipis > 1"));
+	guest = start(sibling, stall_on_the_way_to_a_guest, NULL);
+	while (!page->counter) {
+		ASSERT_EQ(0, waitpid(guest, NULL, WNOHANG));
+		usleep(1000);
+	}
+	EXPECT_LE(1, counter_read(&repeated))
+		TH_LOG("no second kick after a second");
+}
+
+TEST_HARNESS_MAIN
