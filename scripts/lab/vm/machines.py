@@ -37,6 +37,9 @@ class Machine:
 INTEL = ("qemu64,vendor=GenuineIntel,family=6,model=85,+spec-ctrl,+stibp,"
          "+md-clear,+rdrand,-hypervisor,x-force-features=on")
 
+AMD = ("qemu64,vendor=AuthenticAMD,family=21,model=2,+ibpb,+amd-stibp,"
+       "+amd-ssbd,+rdrand,x-force-features=on")
+
 # Likewise for AMD, with guests.
 SVM = "max,+ibpb,+amd-stibp,x-force-features=on"
 
@@ -54,6 +57,8 @@ MACHINES = {
     "intel-counting": Machine("qemu", "x86_64", INTEL, threads=2,
                               flags="retbleed=off spectune_tsc=instructions",
                               options=("-icount", "shift=0,sleep=off")),
+    # It has SSBD, and its IBPB leaves return predictions alone.
+    "amd": Machine("qemu", "x86_64", AMD, threads=2, flags="retbleed=off"),
     "no-ibpb": Machine("qemu", "x86_64", "qemu64"),
     "unaffected": Machine("qemu", "x86_64",
                           INTEL + ",vendor=CentaurHauls,family=7,model=11"),
