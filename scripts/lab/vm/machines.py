@@ -62,6 +62,8 @@ MACHINES = {
     "no-ibpb": Machine("qemu", "x86_64", "qemu64"),
     "unaffected": Machine("qemu", "x86_64",
                           INTEL + ",vendor=CentaurHauls,family=7,model=11"),
+    # QEMU cannot run PCID, but on this model the kernel turns it off itself.
+    "alderlake": Machine("qemu", "x86_64", INTEL + ",model=151,+pcid"),
     "kvm": Machine("qemu", "x86_64", "host", cores=2, kvm=True),
     "max": Machine("qemu", "x86_64", "max", threads=2),
     "intel-parallel": Machine("qemu-parallel", "x86_64", INTEL, threads=2,
@@ -81,6 +83,8 @@ MACHINES = {
     "a72": Machine("qemu", "arm64", "cortex-a72", cores=2,
                    firmware="a72r0,wa1=0"),
     "a72-bare": Machine("qemu", "arm64", "cortex-a72", cores=2),
+    # Kryo 3xx Gold's MIDR, on a core with CSV2.
+    "kryo": Machine("qemu", "arm64", "cortex-a76,midr=0x516f802d", cores=2),
     "csv2": Machine("qemu", "arm64", "cortex-a76", cores=2,
                     firmware="a72r1,wa1=1"),
 }
