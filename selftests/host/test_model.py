@@ -3,7 +3,9 @@
 import shutil
 
 from support import ROOT, Case
-from lab import mutants, series, source
+from lab.build import source
+from lab.checks import mutants
+from lab.queue import series, stage
 
 VIOLATION, DEADLOCK = "pan:1: assertion violated", "pan:1: invalid end state"
 LIVELOCK = "pan:1: non-progress cycle"
@@ -57,4 +59,4 @@ class Model(Case):
         found = mutants.load()
         self.assertTrue(found)
         for mutant in found.values():
-            series.result(stock, [*patches, mutant.patch])
+            stage.result(stock, [*patches, mutant.patch])

@@ -4,8 +4,9 @@ import dataclasses
 import re
 import sys
 
-from support import Case, source
-from lab import runner, scenarios, snapshots
+from support import Case
+from lab.checks import snapshots
+from lab.vm import runner, scenarios
 
 # All but kvm_fastpath, which attaches a tracer inside KVM's window.
 CASES = ("system_call", "fault", "irq_on_an_idle_cpu", "irq_in_user_mode",
@@ -17,12 +18,10 @@ class Snapshots(Case):
     def watch(self, *tests, machine="svm-parallel"):
         run = runner.Run(dataclasses.replace(
             scenarios.find("ht-probes"), name="snapshots", flags="nokaslr",
-            machine=machine, skips=(), tests=tests), echo=False)
-        run.prepare()
+            machine=machine, skips=(), tests=tests)).prepare()
         run.argv += ["-qmp", f"unix:{self.tmp}/qmp,server=on,wait=off"]
-        watcher = snapshots.Watcher(
-            source.stock().with_name("x86_64-patched") / "System.map",
-            self.tmp / "qmp")
+        watcher = snapshots.Watcher(run.kernel.files() / "System.map",
+                                    self.tmp / "qmp")
         watcher.start()
         verdict = run.execute()
         watcher.join(10)
