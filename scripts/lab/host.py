@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What every script needs: errors, files, locks and short commands."""
 import contextlib
+import difflib
 import fcntl
 import fnmatch
 import hashlib
@@ -72,8 +73,9 @@ def matching(named: dict[str, Item], patterns: str) -> dict[str, Item]:
     words = patterns.replace(",", " ").split() or ["*"]
     for word in words:
         if not fnmatch.filter(named, word):
-            raise Error(f"nothing matches {word}; the names are: "
-                        + " ".join(named))
+            raise Error(f"nothing matches {word}; the nearest names are: "
+                        + " ".join(difflib.get_close_matches(
+                            word, named, 8, 0)))
     return {name: item for name, item in named.items()
             if any(fnmatch.fnmatchcase(name, word) for word in words)}
 
