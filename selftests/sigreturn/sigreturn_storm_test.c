@@ -14,6 +14,7 @@
 #include "util.h"
 
 #define STACK_SIZE	65536
+#define MXCSR_OFFSET	24
 #define XMM_OFFSET	160
 #define SW_BYTES	464
 #define EDITED		3
@@ -43,7 +44,7 @@
 		     : KILL_CLOBBERS VECTORS, "memory");		\
 } while (0)
 
-static enum { PLAIN, EDIT, MOVE, EDIT_AND_MOVE, UNMAP } plan;
+static enum { PLAIN, EDIT, MOVE, EDIT_AND_MOVE, UNMAP, CORRUPT = 8 } plan;
 static unsigned char *elsewhere;
 static volatile int timer_signals, burst;
 static volatile bool timer_runs;
@@ -81,6 +82,8 @@ static void on_kill(int signal, siginfo_t *info, void *context)
 
 	if (plan == UNMAP)
 		machine->fpregs = (void *)(128 - FSAVE_SIZE);
+	else if (plan == CORRUPT)
+		memset(fxsave + MXCSR_OFFSET, 0xff, 4);
 	else if (plan & EDIT)
 		fxsave[XMM_OFFSET + 16 * EDITED] ^= 0xff;
 
@@ -161,13 +164,53 @@ TEST_F_TIMEOUT(storm, vectors_survive, 24 * 3600)
 	reap(rival);
 }
 
-TEST_SIGNAL(an_invalid_frame_is_fatal, SIGSEGV)
+/* A good frame, and then a bad one: only the second may kill. */
+static void expect_fatal(struct __test_metadata *_metadata, int bad_plan)
 {
+	bool *good_frame_worked = shared_memory(sizeof(bool));
+	pid_t child = fork();
 	uint64_t state = 1;
+	int status;
 
-	prepare();
-	plan = UNMAP;
-	round_trip(&state);
+	if (!child) {
+		prepare();
+		*good_frame_worked = round_trip(&state);
+		plan = bad_plan;
+		round_trip(&state);
+		_exit(0);
+	}
+	status = reap(child);
+	EXPECT_TRUE(*good_frame_worked);
+	EXPECT_EQ(128 + SIGSEGV, status)
+		TH_LOG("sigreturn did not reject the frame");
+}
+
+TEST(an_invalid_frame_is_fatal)
+{
+	expect_fatal(_metadata, UNMAP);
+}
+
+/* As real CPUs do, and QEMU does not. */
+static bool cpu_rejects_a_corrupt_mxcsr(void)
+{
+	unsigned char area[512] __attribute__((aligned(16)));
+	pid_t child = fork();
+
+	if (!child) {
+		asm volatile("fxsave %0" : "=m" (area));
+		memset(area + MXCSR_OFFSET, 0xff, 4);
+		asm volatile("fxrstor %0" : : "m" (area));
+		_exit(0);
+	}
+	return reap(child) == 128 + SIGSEGV;
+}
+
+TEST(a_corrupt_mxcsr_is_fatal)
+{
+	/* The kernel checks an ia32 frame itself, and leaves a 64-bit one to the CPU. */
+	if (!FSAVE_SIZE && !cpu_rejects_a_corrupt_mxcsr())
+		SKIP(return, "needs a CPU that faults on reserved bits in MXCSR");
+	expect_fatal(_metadata, CORRUPT);
 }
 
 TEST_HARNESS_MAIN
