@@ -70,37 +70,40 @@ FIXTURE(race) {};
 FIXTURE_SETUP(race) {}
 FIXTURE_TEARDOWN(race) {}
 
-FIXTURE_VARIANT(race) {
+struct call {
 	int clone_flags, filter_flags, state;
 };
 
-#define CASE(name, ...) FIXTURE_VARIANT_ADD(race, name) { __VA_ARGS__ }
+FIXTURE_VARIANT(race) {
+	struct call call;
+};
+
+#define CASE(name, ...) FIXTURE_VARIANT_ADD(race, name) { { __VA_ARGS__ } }
 
 CASE(process, SIGCHLD, 0, FORCED);
 CASE(thread, CLONE_VM | CLONE_SIGHAND | CLONE_THREAD, 0, FORCED);
 CASE(spec_allow, SIGCHLD, SECCOMP_FILTER_FLAG_SPEC_ALLOW, ALLOWED);
 
-static void run_race(struct __test_metadata *_metadata, const FIXTURE_VARIANT(race) *variant,
-		     int which)
+static void run_race(struct __test_metadata *_metadata, const struct call *call, int which)
 {
 	static char stack[1 << 16] __attribute__((aligned(16)));
 	struct race *race = shared_memory(sizeof(*race));
 	pthread_t thread;
 
 	race->which = which;
-	race->filter_flags = variant->filter_flags;
+	race->filter_flags = call->filter_flags;
 	if (!hold_back(race))
 		SKIP(return, "needs root and userfaultfd");
 	ASSERT_EQ(ALLOWED, spec_get(which));
 	ASSERT_EQ(0, pthread_create(&thread, NULL, filter_during_the_clone, race));
-	ASSERT_LT(0, clone(report, stack + sizeof(stack), CLONE_PIDFD | variant->clone_flags,
+	ASSERT_LT(0, clone(report, stack + sizeof(stack), CLONE_PIDFD | call->clone_flags,
 			   race, race->pidfd));
-	ASSERT_EQ(variant->state, spec_get(which));
+	ASSERT_EQ(call->state, spec_get(which));
 
 	while (!__atomic_load_n(&race->done, __ATOMIC_ACQUIRE))
 		usleep(1000);
 	ASSERT_EQ(SECCOMP_MODE_FILTER, race->seccomp);
-	EXPECT_EQ(variant->state, race->state)
+	EXPECT_EQ(call->state, race->state)
 		TH_LOG("the child has the filter, but not its parent's mitigation");
 }
 
@@ -108,14 +111,14 @@ TEST_F(race, indirect_branch)
 {
 	if (!seccomp_forces_protection())
 		SKIP(return, "needs spectre_v2_user=seccomp");
-	run_race(_metadata, variant, PR_SPEC_INDIRECT_BRANCH);
+	run_race(_metadata, &variant->call, PR_SPEC_INDIRECT_BRANCH);
 }
 
 TEST_F(race, store_bypass)
 {
 	if (!strstr(slurp(VULNERABILITIES "spec_store_bypass"), "seccomp"))
 		SKIP(return, "needs SSBD and spec_store_bypass_disable=seccomp");
-	run_race(_metadata, variant, PR_SPEC_STORE_BYPASS);
+	run_race(_metadata, &variant->call, PR_SPEC_STORE_BYPASS);
 }
 
 TEST_HARNESS_MAIN
