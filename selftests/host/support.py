@@ -13,9 +13,12 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "scripts"))
 
 from lab import host  # noqa: E402
-from lab.build import source  # noqa: E402
+from lab.build import kbuild, source  # noqa: E402
 from lab.queue import series  # noqa: E402
 
+# Files as the first release, a82da61, really wrote them.
+FORMAT_1 = Path(__file__).with_name("format-1")
+ENVIRONMENT = kbuild.lab_environment()
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
 
 # Unwind, so that a test that is stopped leaves no emulator behind.
@@ -48,10 +51,12 @@ class Case(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.tmp)
 
     def run_(self, *argv, status=0, says="", cwd=ROOT, env=None):
+        """Return its output. self.errors has its standard error."""
         done = subprocess.run(
-            argv, cwd=cwd, env={**host.environment(), **(env or {})},
+            argv, cwd=cwd, env={**ENVIRONMENT, **(env or {})},
             stdin=subprocess.DEVNULL, capture_output=True, text=True,
             errors="replace")
+        self.errors = done.stderr
         text = done.stdout + done.stderr
         self.assertEqual(done.returncode, status, text)
         self.assertIn(says, text)
@@ -60,6 +65,10 @@ class Case(unittest.TestCase):
 
     def make(self, *argv, **options):
         return self.run_("make", "--no-print-directory", *argv, **options)
+
+    def commit(self, tree):
+        for args in (["init"], ["add", "-f", "."], ["commit", "-m", "All"]):
+            self.run_(*GIT, *args, cwd=tree)
 
     def fake(self, name, script):
         """Put a program on a PATH of its own, and return that PATH."""

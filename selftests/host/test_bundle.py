@@ -6,8 +6,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from support import GIT, ROOT, Case, host
-from lab import kconfig, kernel, runner, scenarios
+from support import ROOT, Case
+from lab.build import features
+from lab.build.kernel import Kernel
+from lab.vm import runner, scenarios
 
 SETTINGS = ("cut -d ' ' -f 1 /proc/modules; grep -s . /sys/kernel/spectune/"
             "stats_enabled /sys/kernel/spectune/*/m* "
@@ -30,8 +32,7 @@ class Bundle(Case):
     def guest(self, job, **scenario):
         if not Bundle.archive:
             project = self.checkout("spec tune")
-            with host.locked(host.cache()):
-                built = kernel.build(kconfig.ARCHES["x86_64"], "patched")
+            with Kernel(features.arch("x86"), "patched").built() as built:
                 made = self.make("bundle", f"KDIR={built.tree}",
                                  f"O={built.obj}", cwd=project)
             folder = tempfile.mkdtemp()
@@ -40,8 +41,8 @@ class Bundle(Case):
         # Nothing of the runner's is left for the bundle to lean on.
         job = (f"rm -r /spectune; tar -xzf {self.archive.name}\n"
                f"spectune() {{ spectune-bundle/spectune \"$@\"; }}\n{job}")
-        return runner.Run(scenarios.Scenario("bundle", **scenario), job,
-                          [self.archive]).capture().split("====\n")
+        return runner.capture(scenarios.Scenario("bundle", **scenario), job,
+                              [self.archive]).split("====\n")
 
     def test_a_whole_run(self):
         before, said, after, data, again = self.guest(
@@ -92,12 +93,29 @@ class Bundle(Case):
             self.assertRegex(said, f"\ntagged, {other} .*tasks are tagged")
 
 
+class Collection(Case):
+    def test_it_installs_and_runs_as_kselftests_do(self):
+        project, out = self.checkout("spec tune"), self.tmp / "my tests"
+        with Kernel(features.arch("x86"), "patched").built() as built:
+            self.make("selftests", f"KDIR={built.tree}", f"O={built.obj}",
+                      f"INSTALL_PATH={out}", "ARCH=x86", cwd=project)
+        self.assertFalse(self.run_("find", built.tree / "tools", "-newer",
+                                   project / "Makefile", "-cnewer",
+                                   project / "Makefile"))
+        self.run_(out / "run_kselftest.sh", "-l", says="spectune:pti_count")
+        said = runner.capture(
+            scenarios.Scenario("collection"), "rm -r /spectune; mv my* ksft; "
+            "ksft/run_kselftest.sh -t spectune:ibpb_gaps_test", [out])
+        self.assertIn("ok 1 selftests: spectune: ibpb_gaps_test\n", said)
+        self.assertNotIn("not ok", said)
+        self.assertRegex(said, r"ok \d+ global.through_a_kernel_thread\n")
+
+
 class Dist(Case):
     def test_the_archive_is_the_last_commit(self):
         project = self.checkout("spec tune")
         self.make("dist", cwd=project, status=2, says="needs a git checkout")
-        for argv in (["init"], ["add", "."], ["commit", "-m", "All"]):
-            self.run_(*GIT, *argv, cwd=project)
+        self.commit(project)
         (project / "README.md").write_text("uncommitted")
         made = self.make("dist", cwd=project, says="changes are left out")
         with tarfile.open(made.strip()) as archive:

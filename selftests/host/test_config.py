@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """make config, on a whole tree."""
-from support import Case, host, source
+from support import Case, source
+from lab import places
 
 BASE = ("CONFIG_X86=y\nCONFIG_64BIT=y\nCONFIG_SMP=y\nCONFIG_IA32_EMULATION=y\n"
         "CONFIG_LOCALVERSION=\"-mine\"\n")
@@ -8,7 +9,7 @@ BASE = ("CONFIG_X86=y\nCONFIG_64BIT=y\nCONFIG_SMP=y\nCONFIG_IA32_EMULATION=y\n"
 
 class Config(Case):
     # Beside the stock tree, so that hard links can stand in for a copy.
-    parent = host.cache()
+    parent = places.cache()
 
     def test_a_users_tree(self):
         tree = self.tmp / "linux"

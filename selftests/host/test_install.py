@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """make install, and what it installs."""
 from support import ROOT, Case, host, series, source
-from lab import kconfig, kernel
+from lab.build import features
+from lab.build.kernel import Kernel
+from lab.queue import stage
 
 VERSION = (ROOT / "VERSION").read_text().strip()
 
@@ -36,6 +38,25 @@ class Install(Case):
         libraries = self.run_("readelf", "-d", command)
         self.assertEqual(libraries.count("NEEDED"), 1)
 
+    def test_it_is_built_for_the_machine_that_is_named(self):
+        for argv, env, machine in (
+                (["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"], {},
+                 "AArch64"),
+                ([], {"ARCH": "arm64"}, "AArch64"),
+                ([], {"ARCH": "x86"}, "X86-64"),
+                (["ARCH=arm64", "LLVM=1"], {}, "AArch64")):
+            self.do("install", *argv, env=env)
+            self.run_("readelf", "-h", self.prefix / "bin/spectune",
+                      says=machine)
+        self.do("install", "ARCH=arm64", "CC=x86_64-linux-gnu-gcc", status=2,
+                says="builds for x86_64")
+        self.do("install", "ARCH=riscv", status=2, says="not 'riscv'")
+
+    def test_kbuilds_install_paths_are_refused(self):
+        # With a compiler that cannot work, a fault here installs nothing.
+        self.make("install", f"INSTALL_MOD_PATH={self.tmp}", "CC=false",
+                  status=2, says="cannot honour INSTALL_MOD_PATH")
+
     def test_the_man_page_has_every_option(self):
         page = self.prefix / "share/man/man1/spectune.1"
         text = self.run_("sh", "-c", 'man --warnings -l "$0" 2>&1', page)
@@ -57,7 +78,7 @@ class Install(Case):
 
     def test_the_header_agrees_with_either_prctl_h(self):
         name = "include/uapi/linux/prctl.h"
-        patched = series.result(source.stock(), series.load())[name]
+        patched = stage.result(source.stock(), series.load())[name]
         values = set()
         for text in (patched, (source.stock() / name).read_bytes()):
             host.replace(self.tmp / "linux/prctl.h", text)
@@ -76,11 +97,10 @@ class Install(Case):
         dkms = self.tmp / "dkms"
         (self.prefix / f"src/spectune-{VERSION}").rename(dkms)
         self.assertIn(f'"{VERSION}"', (dkms / "dkms.conf").read_text())
-        with host.locked(host.cache()):
-            for flavour, status, says in (
-                    ("stock", 2, "no spectune feature"),
-                    ("patched", 0, "spectune.ko")):
-                obj = kernel.build(kconfig.ARCHES["x86_64"], flavour).obj
+        for flavour, status, says in (("small-stock", 2, "no spectune feat"),
+                                      ("small", 0, "spectune.ko")):
+            with Kernel(features.arch("x86"), flavour).built() as built:
+                obj = built.obj
                 self.make("-C", obj, f"M={dkms}", status=status, says=says)
                 self.do("module", f"KDIR={obj}", status=status, says=says)
         names = self.run_("nm", "-uj", self.project / "build/spectune.ko")

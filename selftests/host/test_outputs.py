@@ -3,14 +3,14 @@
 import json
 import re
 
-from support import Case
-from lab import runner, scenarios
+from support import FORMAT_1, Case
+from lab.vm import runner, scenarios
 
 
 def guest(*commands, **scenario):
     job = "set -e\n" + "\necho ====\n".join(commands)
-    run = runner.Run(scenarios.Scenario("outputs", **scenario), job)
-    return run.capture().split("====\n")
+    boot = scenarios.Scenario("outputs", **scenario)
+    return runner.capture(boot, job).split("====\n")
 
 
 class Outputs(Case):
@@ -71,21 +71,19 @@ class Outputs(Case):
         self.assertTrue(re.search("mds:.*SMT vulnerable", ours[0]))
         self.assertEqual(ours[1], stock[1] + "SpeculationIBPBMode:\tnone\n")
 
-    def test_compare_reads_format_1(self):
-        def result(name, barriers, ns):
-            (self.tmp / name).write_text(json.dumps({
-                "format": 1, "cpu": "a CPU", "kernel": "6.12",
-                "platform": "hardware", "emulated": False, "rows": [{
-                    "feature": "ibpb", "name": "one side protect",
-                    "operation": "pipe round trip", "result": "pass",
-                    "skip_reason": "", "instructions": None, "median_ns": ns,
-                    "q1_ns": ns, "q3_ns": ns,
-                    "events": {"barriers": barriers}}]}))
-            return self.tmp / name
-        text = self.run_("scripts/compare", result("a.json", 2, 8000),
-                         result("b.json", 1, 4000))
-        self.assertRegex(text, r"one side protect +2\.00 +1\.00\n")
-        self.assertRegex(text, r"a +#{40} +8\.00\n +b +#{20} +4\.00\n")
-        (self.tmp / "c.json").write_text('{"format": 9}')
-        self.run_("scripts/compare", self.tmp / "c.json", status=1,
-                  says="format 9")
+    def test_every_key_of_the_first_release_is_still_there(self):
+        def keys(value, path=""):
+            if isinstance(value, list):
+                return {key for item in value for key in keys(item, path)}
+            if not isinstance(value, dict):
+                return {path}
+            return {key for name, item in value.items()
+                    for key in keys(item, f"{path}/{name}")}
+        commands = {
+            "status": "insmod /spectune/spectune.ko; spectune status --json",
+            "process": "spectune status --json 1",
+            "stats": "spectune set stats on; spectune stats --json",
+            "bench": "spectune-bench --json --samples 1 ibpb"}
+        for name, text in zip(commands, guest(*commands.values())):
+            old = json.loads((FORMAT_1 / f"{name}.json").read_text())
+            self.assertLessEqual(keys(old), keys(json.loads(text)), name)

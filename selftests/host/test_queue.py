@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 """make check, apply and revert on a user's tree."""
 import itertools
-import json
 import os
 import shutil
 import sys
 
 from support import GIT, ROOT, Case, series, small_tree, snapshot
+from lab.queue import stage
 
 # Runs scripts/queue, and sends it a signal at its fifth write to the tree.
 SIGNAL_HALFWAY = """
 import os, runpy, sys
 sys.path.insert(0, "scripts")
+sys.dont_write_bytecode = True
 from lab import host
 real, calls, number = host.replace, [], int(sys.argv.pop())
 def replace(path, *args):
@@ -58,7 +59,7 @@ class Queue(Case):
         for size in range(1, len(names)):
             for subset in itertools.combinations(names, size):
                 chosen = series.select(patches, " ".join(subset))
-                self.assertTrue(series.result(self.tree, chosen))
+                self.assertTrue(stage.result(self.tree, chosen))
 
     def test_features_come_and_go_in_any_order(self):
         self.make("apply", self.kdir, "FEATURES=bse, pti")
@@ -82,7 +83,7 @@ class Queue(Case):
     def test_a_conflict_names_the_patch_and_the_file(self):
         # In the outermost line of context, which fuzz would ignore.
         self.edit("kernel/fork.c", "before holding sighand lock", "earlier")
-        self.refuses("apply", self.kdir, says="conflict in ibpb/0002")
+        self.refuses("apply", self.kdir, says="conflict in ibpb/00")
         self.refuses("check", self.kdir, says="kernel/fork.c: Hunk")
 
     def test_a_missing_file(self):
@@ -138,37 +139,73 @@ class Queue(Case):
         self.refuses("apply", self.kdir, says="kernel/fork.c was edited")
 
     def test_a_tree_that_git_has_reset(self):
-        for args in (["init"], ["add", "-f", "."], ["commit", "-m", "stock"]):
-            self.run_(*GIT, *args, cwd=self.tree)
+        self.commit(self.tree)
         self.make("apply", self.kdir)
         self.run_(*GIT, "reset", "--hard", cwd=self.tree)
         self.run_(*GIT, "clean", "-fdx", "-e", ".spectune", cwd=self.tree)
         self.make("apply", self.kdir)
 
-    def test_a_damaged_record(self):
-        (self.tree / ".spectune").mkdir()
-        (self.tree / ".spectune/applied").write_text(
-            '{"format": 1, "patches": [{}]}')
-        self.refuses("revert", self.kdir, says="applied is damaged")
+    def test_a_tree_that_git_has_restored_in_part(self):
+        self.commit(self.tree)
+        for undo in (["reset", "--hard"], ["clean", "-fd", "-e", ".spectune"],
+                     ["checkout", "kernel/fork.c"]):
+            (self.tree / ".gitignore").write_text("")
+            self.make("apply", self.kdir, "FEATURES=ibpb")
+            self.run_(*GIT, *undo, cwd=self.tree)
+            self.refuses("apply", self.kdir, says="`make revert` takes them")
+            self.make("revert", self.kdir)
+            self.run_(*GIT, "checkout", ".gitignore", cwd=self.tree)
+            self.assertEqual(snapshot(self.tree), self.stock)
 
-    def test_format_1_reverts_whatever_the_series_has_become(self):
-        text = ("diff --git a/old b/old\nnew file mode 100644\n"
-                "--- /dev/null\n+++ b/old\n@@ -0,0 +1 @@\n+text\n")
-        (self.tree / "old").write_text("text\n")
-        (self.tree / ".spectune").mkdir()
-        record = {"format": 2, "patches": [{"name": "gone/1", "text": text}]}
-        (self.tree / ".spectune/applied").write_text(json.dumps(record))
-        self.refuses("revert", self.kdir, says="has format 2")
-        record["format"] = 1
-        (self.tree / ".spectune/applied").write_text(json.dumps(record))
-        self.make("revert", self.kdir, says="reverted: gone")
+    def test_leftovers_without_a_record_are_named(self):
+        (self.tree / "include/linux/spec_ibpb.h").write_text("left over\n")
+        self.refuses("apply", self.kdir, says="spec_ibpb.h: already exists; "
+                     "if it is left over from these patches, delete it")
+
+    def test_other_patch_sets_may_append_to_any_file(self):
+        for path in self.tree.rglob("*"):
+            if path.is_file():
+                path.write_bytes(path.read_bytes() + b"obj-y += theirs.o\n")
+        self.make("check", self.kdir)
+
+    def test_nothing_outside_the_tree_is_written(self):
+        outside = self.tmp / "outside"
+        for name in ("kernel/fork.c", "include/linux", ".spectune"):
+            with self.subTest(name):
+                (self.tree / ".spectune").mkdir(exist_ok=True)
+                outside.mkdir()
+                (self.tree / name).rename(outside / "it")
+                (self.tree / name).symlink_to(outside / "it")
+                before = snapshot(outside)
+                for action in ("check", "apply"):
+                    self.refuses(action, self.kdir, says="leads out of the")
+                self.assertEqual(snapshot(outside), before)
+                (self.tree / name).unlink()
+                (outside / "it").rename(self.tree / name)
+                outside.rmdir()
+
+    def test_a_tree_of_hard_links_leaves_its_twin_alone(self):
+        self.run_("cp", "-al", self.tree, self.tmp / "twin")
+        self.make("apply", self.kdir)
+        self.assertEqual(snapshot(self.tmp / "twin"), self.stock)
+
+    def test_a_tree_inside_another_repository(self):
+        self.commit(self.tmp)
+        self.make("apply", self.kdir, env={"GIT_DIR": f"{self.tmp}/.git",
+                                           "POSIXLY_CORRECT": "1"})
+        self.make("revert", self.kdir)
         self.assertEqual(snapshot(self.tree), self.stock)
+
+    def test_a_build_folder_names_its_source(self):
+        (self.tmp / "Makefile").write_text("include /src/linux/Makefile\n")
+        self.refuses("apply", f"KDIR={self.tmp}",
+                     says="a build folder of /src/linux")
 
     def test_git_am_and_quilt_give_the_same_tree(self):
         by_git = small_tree(self.tmp / "git")
-        for args in (["init"], ["add", "-f", "."], ["commit", "-m", "stock"],
-                     ["am", *(series.FOLDER / p.name for p in series.load())]):
-            self.run_(*GIT, *args, cwd=by_git)
+        self.commit(by_git)
+        self.run_(*GIT, "am", *(series.FOLDER / p.name for p in series.load()),
+                  cwd=by_git)
         by_quilt = small_tree(self.tmp / "quilt")
         self.run_("quilt", "--quiltrc", "-", "push", "-a", "--fuzz=0",
                   cwd=by_quilt, env={"QUILT_PATCHES": str(series.FOLDER)})

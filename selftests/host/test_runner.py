@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """scripts/vm: each way to fail has its own status, and names the log."""
+import os
+import subprocess
 import sys
 
-from support import Case, host
-from lab import machines, runner, scenarios
-from lab.verdict import Status
+from support import ENVIRONMENT, ROOT, Case
+from lab.vm import machines
 
 VM = ("scripts/vm", "--machine", "intel")
 
@@ -18,6 +19,47 @@ class Commands(Case):
         text = self.run_(*VM, "--copy", file, "--", "sh", "-c", script,
                          file.name, *words, status=42)
         self.assertEqual(text, "content\n" + "".join(f"[{w}]" for w in words))
+
+    def test_a_folder_keeps_its_names_and_modes(self):
+        folder = self.tmp / "a folder"
+        (folder / "empty").mkdir(parents=True)
+        (folder / "${HOME}\n#").write_text("#!/bin/sh\necho ran\n")
+        (folder / "${HOME}\n#").chmod(0o750)
+        self.assertEqual(
+            self.run_(*VM, "--copy", folder, "--", "sh", "-c",
+                      "cd a*; ./$\\{*; stat -c '%a %F' $\\{*; ls -d e*"),
+            "ran\n750 regular file\nempty\n")
+
+    def test_three_streams_of_any_bytes(self):
+        data = bytes(range(256)) * 8
+        for machine, sent in (("intel", data * 50), ("skylake", data),
+                              ("a72", data)):
+            done = subprocess.run(
+                ["scripts/vm", "--machine", machine, "--", "sh", "-c",
+                 "cat /dev/stdin >/dev/stdout; echo why >/dev/stderr; "
+                 "sleep 99 & kill $$"], input=sent, capture_output=True,
+                cwd=ROOT, env=ENVIRONMENT)
+            self.assertEqual(done.returncode, 143, done.stderr)
+            self.assertEqual(done.stdout, sent)
+            self.assertRegex(done.stderr, rb"\A(spectune: .*\n)*why\n\Z")
+
+    def test_input_that_never_ends_and_output_that_nobody_reads(self):
+        never, kept = os.pipe()
+        gone, output = os.pipe()
+        os.close(gone)
+        for command, status in (("true", 0), ("yes", 141)):
+            self.assertEqual(
+                subprocess.call([*VM, "--", command], stdin=never,
+                                stdout=output, cwd=ROOT), status)
+        for fd in (never, kept, output):
+            os.close(fd)
+
+    def test_what_programs_expect_of_dev(self):
+        self.run_(*VM, "--", "sh", "-ec", "test -d /dev/fd/; test ! -t 1; "
+                  "as_user_tool sh -ec 'echo >/dev/shm/x; : <>/dev/ptmx; "
+                  "echo >/dev/null; head -c 1 /dev/zero /dev/urandom'; "
+                  "exec 3<>/dev/ptmx; test -c /dev/pts/0")
+        self.run_(*VM, "--", "no-such-program", status=127, says="not found")
 
     def test_flags_and_no_network(self):
         text = self.run_(*VM, "--append", "mine=1", "--", "sh", "-c",
@@ -51,7 +93,7 @@ class Commands(Case):
                   says="hang:")
 
     def test_missing_tool(self):
-        self.run_(sys.executable, *VM, "--", "true", env={"PATH": "/none"},
+        self.run_(sys.executable, "-B", *VM, "--", "true", env={"PATH": "/none"},
                   status=127, says="missing tool: qemu-system-x86_64")
 
     def test_a_broken_emulator(self):
@@ -60,44 +102,13 @@ class Commands(Case):
 
     def test_bad_arguments(self):
         self.run_(*VM, "--scenario", "x", status=125, says="unknown scenario")
+        with (self.tmp / "huge").open("wb") as file:
+            file.truncate(1 << 30)
+        self.run_(*VM, "--copy", self.tmp / "huge", "--", "true", status=125,
+                  says="too large")
         self.run_(*VM, "--copy", "/no/such", "--", "true", status=125,
                   says="no such file")
 
     def test_kvm_is_the_default_only_where_it_works(self):
         self.assertEqual(machines.default("x86_64") == "kvm",
                          machines.kvm_obstacle() is None)
-
-
-class Ktap(Case):
-    def judge(self, ktap, **declared):
-        run = runner.Run(scenarios.Scenario(
-            "ktap", tests=(f"printf '{ktap}'",), **declared), echo=False)
-        run.prepare()
-        return run.execute().status
-
-    def test_cut_off(self):
-        self.assertEqual(self.judge(r"1..2\nok 1 a\n"), Status.CUT_OFF)
-
-    def test_no_plan(self):
-        self.assertEqual(self.judge(r"ok 1 a\n"), Status.CUT_OFF)
-
-    def test_failure(self):
-        self.assertEqual(self.judge(r"1..1\nnot ok 1 a\n"), Status.FAILED)
-
-    def test_only_declared_skips_pass(self):
-        skip = r"1..1\nok 1 a # SKIP why\n"
-        self.assertEqual(self.judge(skip), Status.SKIP)
-        self.assertEqual(self.judge(r"1..0 # SKIP all\n"), Status.SKIP)
-        self.assertEqual(self.judge(skip, skips=("printf:a",)), 0)
-
-    def test_an_unexpected_pass(self):
-        self.assertEqual(self.judge(r"1..1\nok 1 a\n", skips=("printf:a",)),
-                         Status.FAILED)
-
-    def test_a_bad_stanza(self):
-        for text, says in (("tests = a\nflgas = b", "unknown key"),
-                           ("tests = a\nmachine = b", "unknown machine"),
-                           ("flags = a", "no tests")):
-            (self.tmp / "scenarios").write_text(f"[x]\n{text}\n")
-            with self.assertRaisesRegex(host.Error, says):
-                scenarios.parse(self.tmp / "scenarios")

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """make edit and make refresh, on a copy of the project and a small tree."""
+import shutil
 from pathlib import Path
 
 from support import GIT, Case, small_tree, snapshot
@@ -18,6 +19,7 @@ class Worktree(Case):
     def do(self, target, **options):
         return self.make(target, cwd=self.project, **options, env={
             "SPECTUNE_CACHE": str(self.tmp / "cache"),
+            "XDG_DATA_HOME": str(self.tmp / "data"),
             "SPECTUNE_SOURCE": str(self.tmp / "linux.tar")})
 
     def changed(self):
@@ -37,7 +39,55 @@ class Worktree(Case):
         self.run_(*GIT, "commit", "-a", "--fixup", ":/SPEC_CTRL with inter",
                   cwd=self.work)
         self.do("refresh")
-        self.assertEqual(self.changed(), ["ibpb/0001"])
+        name, = (path.name for path in self.patches.glob("ibpb/*SPEC_CTRL*"))
+        self.assertEqual(self.changed(), [f"ibpb/{name[:4]}"])
+
+    def add_commit(self, work):
+        (work / "mine").write_text("mine\n")
+        self.run_(*GIT, "add", "mine", cwd=work)
+        self.run_(*GIT, "commit", "-m", "Mine", cwd=work)
+
+    def new_release(self):
+        (self.tmp / "linux/NEWS").write_text("a release\n")
+        self.run_("tar", "-cf", "linux.tar", "linux", cwd=self.tmp)
+
+    def test_it_outlives_the_cache_and_a_kernel_release(self):
+        self.add_commit(self.work)
+        shutil.rmtree(self.tmp / "cache")
+        self.new_release()
+        self.assertEqual(self.do("edit", says="keeps its kernel source"),
+                         f"{self.work}\n")
+        self.do("refresh", says="Mine.patch")
+        self.do("edit")
+        for name in ("NEWS", "mine"):
+            self.assertTrue((self.work / name).exists())
+
+    def test_work_trees_in_the_cache_are_moved_out(self):
+        # As the first release left them: one for each kernel release.
+        (self.work / ".git/spectune-source").unlink()
+        older, newer = (self.tmp / f"cache/linux-{name}" / self.work.name
+                        for name in ("older", "newer"))
+        shutil.copytree(self.work, older)
+        shutil.move(self.work, newer)
+        self.add_commit(newer)
+        self.do("refresh", says="out of the cache")
+        self.assertIn("Mine.patch", self.errors)
+        shutil.rmtree(self.tmp / "cache")
+        self.assertTrue((self.work / "mine").exists())
+        self.run_("git", "fsck", cwd=f"{self.work}-linux-older")
+
+    def test_a_series_as_people_write_it(self):
+        path = self.patches / "series"
+        names = [line for line in path.read_text().splitlines()
+                 if line.endswith(".patch")]
+        (self.patches / "mine.diff").write_text(
+            "--- /dev/null\n+++ mine\n@@ -0,0 +1 @@\n+mine\n")
+        path.write_text("".join(f"{name} -p1\r\n\r\n# a note\r\n"
+                                for name in names) + "mine.diff -p0")
+        self.do("edit")
+        self.do("refresh")
+        self.assertEqual(self.changed(),
+                         ["local", "local/000", "series"])
 
     def test_neither_side_overwrites_the_other(self):
         with (self.patches / "series").open("a") as file:
