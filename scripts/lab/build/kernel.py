@@ -15,6 +15,7 @@ from .features import Arch
 
 SELFTESTS = host.ROOT / "selftests"
 KEPT = 150
+ARM64_FILES = 760
 # These shorten a build by a seventh, and change only the compiler's messages.
 HURRY = "-w -ftrack-macro-expansion=0"
 
@@ -24,17 +25,21 @@ class Flavour:
     patched: bool
     # Its fragments, on top of base.config and the architecture's.
     extras: tuple[str, ...]
-    # About how many files it compiles, for the estimate of what is left.
+    # About how many files it compiles on x86, to estimate what is left.
     files: int
 
 
+# Only for `make run`. It has one fragment, and loads no module.
+TINY = "tiny"
 FLAVOURS = {
+    TINY: Flavour(True, (), 570),
     "small": Flavour(True, (), 660),
     "small-stock": Flavour(False, (), 650),
     "patched": Flavour(True, ("full",), 1080),
     "stock": Flavour(False, ("full",), 1070),
     "debug": Flavour(True, ("full", "debug"), 1100),
 }
+TESTED = [name for name in FLAVOURS if name != TINY]
 
 
 @dataclass(frozen=True)
@@ -121,6 +126,8 @@ class Kernel:
 
     @functools.cached_property
     def options(self) -> kconfig.Options:
+        if self.flavour == TINY:
+            return kconfig.fragment(SELFTESTS / "configs/tiny.config")
         flavour = FLAVOURS[self.flavour]
         names = ["base", self.arch.name]
         for extra in flavour.extras:
@@ -167,9 +174,10 @@ class Kernel:
         host.need("bc", "perl")
         log = build.make(
             f"building the {build.obj.name} kernel", self.arch.image,
-            "modules", f"KCFLAGS={HURRY}",
+            *["modules"] * ("MODULES" in self.options), f"KCFLAGS={HURRY}",
             work=None if (build.obj / "vmlinux").exists() else
-            children.Work(r"^  CC ", FLAVOURS[self.flavour].files))
+            children.Work(r"^  CC ", FLAVOURS[self.flavour].files
+                          if self.arch.kernel == "x86" else ARM64_FILES))
         complaints = re.findall(r".*warning: objtool.*", log)
         if self.flavour == "debug" and complaints:
             # Or the next build would not link again, and would pass.

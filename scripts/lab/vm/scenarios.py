@@ -63,7 +63,7 @@ def parse(path: Path) -> list[Scenario]:
                 raise host.Error(f"{path}: [{name}]: timeout is in seconds")
         scenario = Scenario(name, **values)
         for key, known in (("machine", list(machines.MACHINES)),
-                           ("kernel", list(kernel.FLAVOURS))):
+                           ("kernel", kernel.TESTED)):
             if getattr(scenario, key) not in known:
                 raise host.Error(f"{path}: [{name}]: unknown {key}; choose "
                                  f"from: {' '.join(known)}")
