@@ -15,7 +15,6 @@ from .features import Arch
 
 SELFTESTS = host.ROOT / "selftests"
 KEPT = 150
-ARM64_FILES = 760
 # These shorten a build by a seventh, and change only the compiler's messages.
 HURRY = "-w -ftrack-macro-expansion=0"
 
@@ -25,19 +24,20 @@ class Flavour:
     patched: bool
     # Its fragments, on top of base.config and the architecture's.
     extras: tuple[str, ...]
-    # About how many files it compiles on x86, to estimate what is left.
-    files: int
+    # About how many files it compiles, to estimate what is left.
+    x86_files: int
+    arm64_files: int = 0
 
 
 # Only for `make run`. It has one fragment, and loads no module.
 TINY = "tiny"
 FLAVOURS = {
     TINY: Flavour(True, (), 570),
-    "small": Flavour(True, (), 660),
-    "small-stock": Flavour(False, (), 650),
-    "patched": Flavour(True, ("full",), 1080),
-    "stock": Flavour(False, ("full",), 1070),
-    "debug": Flavour(True, ("full", "debug"), 1100),
+    "small": Flavour(True, (), 660, 560),
+    "small-stock": Flavour(False, (), 650, 560),
+    "patched": Flavour(True, ("full",), 1080, 760),
+    "stock": Flavour(False, ("full",), 1070, 760),
+    "debug": Flavour(True, ("full", "debug"), 1100, 780),
 }
 TESTED = [name for name in FLAVOURS if name != TINY]
 
@@ -172,12 +172,14 @@ class Kernel:
 
     def compile(self, build: Folder) -> None:
         host.need("bc", "perl")
+        flavour = FLAVOURS[self.flavour]
+        files = (flavour.x86_files if self.arch.kernel == "x86"
+                 else flavour.arm64_files)
         log = build.make(
             f"building the {build.obj.name} kernel", self.arch.image,
             *["modules"] * ("MODULES" in self.options), f"KCFLAGS={HURRY}",
             work=None if (build.obj / "vmlinux").exists() else
-            children.Work(r"^  CC ", FLAVOURS[self.flavour].files
-                          if self.arch.kernel == "x86" else ARM64_FILES))
+            children.Work(r"^  CC ", files))
         complaints = re.findall(r".*warning: objtool.*", log)
         if self.flavour == "debug" and complaints:
             # Or the next build would not link again, and would pass.

@@ -13,7 +13,7 @@ from . import compiles
 
 FOLDERS = ("scripts", "selftests", "module", "include", ".ci", "Documentation")
 # Between them, these kernels compile every file that the series adds.
-CHECKED = [("x86_64", "debug"), ("arm64", "patched")]
+CHECKED = [("x86_64", "debug"), ("arm64", "small")]
 CHECKPATCH = ["perl", "scripts/checkpatch.pl", "--terse", "--no-summary",
               "--show-types", "--no-signoff"]
 
