@@ -43,6 +43,8 @@ CASE(pipe, "pipe");
 CASE(eventfd, "eventfd");
 CASE(busy_poll, "busy poll");
 CASE(spinning, "spinning");
+CASE(sqpoll_unpinned_spins, "SQPOLL unpinned, spins");
+CASE(sqpoll_unpinned_waits, "SQPOLL unpinned, waits");
 CASE(sqpoll_spins, "SQPOLL, spins");
 CASE(sqpoll_waits, "SQPOLL, waits");
 CASE(sqpoll_spins_fifo, "SQPOLL, spins, both FIFO");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The two waits, for a kick's answer and at the gate, and what must not start one. */
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -58,6 +59,45 @@ TEST_F(wait, a_kicked_sibling_stays_out)
 	ASSERT_EQ(0, result->violations)
 		TH_LOG("the sibling ran again before the core was claimed");
 	EXPECT_LT(PROBES / 2, result->probes);
+}
+
+static void count_with_the_lock(void *mutex)
+{
+	if (!pthread_mutex_lock(mutex))
+		count_in_user_mode((void *)&page->counter);
+}
+
+/* The owner never comes back, so the waiter gives up and goes on into the scheduler. */
+TEST_F(wait, a_spinner_that_stood_aside_claims_the_core)
+{
+	volatile struct probe_result *result = &page->result[PROBE_SWITCH];
+	pthread_mutex_t *mutex = shared_memory(sizeof(*mutex));
+	struct counter asides = {};
+	pthread_mutexattr_t attr;
+
+	pthread_mutexattr_init(&attr);
+	pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_INHERIT);
+	pthread_mutexattr_setpshared(&attr, PTHREAD_PROCESS_SHARED);
+	ASSERT_EQ(0, pthread_mutex_init(mutex, &attr));
+	ASSERT_TRUE(count_address(&asides, cpu, kernel_symbol("ht_stand_aside")));
+	start(sibling, count_with_the_lock, mutex);
+	while (!page->counter)
+		usleep(1000);
+
+	ASSERT_EQ(0, ioctl(fd, PROBE_SWITCHES));
+	for (int i = 0; i < 50; i++) {
+		struct timespec limit;
+
+		clock_gettime(CLOCK_REALTIME, &limit);
+		limit.tv_nsec += 2000000;
+		limit.tv_sec += limit.tv_nsec / 1000000000;
+		limit.tv_nsec %= 1000000000;
+		ASSERT_EQ(ETIMEDOUT, pthread_mutex_timedlock(mutex, &limit));
+	}
+	EXPECT_EQ(0, result->violations)
+		TH_LOG("the owner ran beside the scheduler");
+	EXPECT_LE(25, counter_read(&asides));
+	EXPECT_LE(25, result->probes);
 }
 
 static void stay_in_the_kernel(void *unused)

@@ -94,6 +94,12 @@ static void probe_kick(void *data, unsigned int ipis, u64 ns)
 	probe(PROBE_KICKED);
 }
 
+static void probe_switch(void *data, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	probe(PROBE_SWITCH);
+}
+
 static void stall_entry(void *data, void *vcpu, bool immediate_exit)
 {
 	for (unsigned long ms = xchg(&stall_ms, 0); ms; ms--)
@@ -108,6 +114,7 @@ static struct hook {
 } hooks[] = {
 	{ "kvm_exit", probe_vm_exit },
 	{ "ht_protect_kick", probe_kick },
+	{ "sched_switch", probe_switch },
 	{ "kvm_entry", stall_entry },
 };
 
@@ -158,6 +165,8 @@ static long probe_ioctl(struct file *file, unsigned int command, unsigned long a
 		return attach(probe_vm_exit);
 	case PROBE_KICKS:
 		return attach(probe_kick);
+	case PROBE_SWITCHES:
+		return attach(probe_switch);
 	case PROBE_STALL_ENTRY:
 		stall_ms = min(arg, 2000UL);
 		return attach(stall_entry);

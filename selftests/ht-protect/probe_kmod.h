@@ -16,6 +16,7 @@ enum probe_kind {
 	PROBE_KTHREAD,
 	PROBE_VM_EXIT,
 	PROBE_KICKED,		/* in the tracepoint that ends a kick */
+	PROBE_SWITCH,		/* in a context switch */
 	PROBE_KINDS
 };
 
@@ -41,5 +42,6 @@ struct probe_page {
 #define PROBE_KICKS	0x7005
 /* The next VM entry stalls beyond the gate, for as many milliseconds as the argument says. */
 #define PROBE_STALL_ENTRY 0x7006
+#define PROBE_SWITCHES	0x7007
 
 #endif

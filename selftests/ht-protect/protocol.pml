@@ -237,8 +237,15 @@ inline await()
 	:: !available && sibling_waits ->
 #endif
 	   clear_buffers();
-	   atomic { release() }
-	   available;
+	   if
+	   :: atomic { release() }
+	      available
+#if TALK == LOCK
+	   /* ht_stand_aside() */
+	   :: atomic { release(); must_flush = must_flush || dirty[id]; dirty[id] = 0 }
+	      state[peer] == KERNEL || dirty[id]
+#endif
+	   fi;
 	   acquire()
 	:: else
 	od;

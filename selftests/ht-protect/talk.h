@@ -16,6 +16,8 @@ struct way {
 	enum { NORMAL, FIFO, LATE_FIFO } policy;
 	/* The second thread is an SQPOLL worker. */
 	bool worker;
+	/* No program can talk so without a test module. */
+	bool artificial;
 };
 
 /* It ends with an entry that has no name. */

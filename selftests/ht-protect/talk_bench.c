@@ -26,7 +26,7 @@ static void run(struct table *table)
 	char name[48];
 
 	for (const struct way *way = ways; way->name; way++) {
-		for (int on = 0; on < 2; on++) {
+		for (int on = 0; on < 2 && !way->artificial; on++) {
 			const char *obstacle = enter_mode(on ? "on" : "off");
 			struct row *row;
 

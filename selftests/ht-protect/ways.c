@@ -4,6 +4,7 @@
 #include <linux/kvm.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -161,12 +162,32 @@ static void by_vcpu(int me)
 	work(FREE);
 }
 
+/* The worker is pinned to the owner's sibling. */
 static const char *open_ring(void)
 {
 	int cpu, sibling;
 
 	find_core(&cpu, &sibling);
 	return start_sqpoll(sibling) < 0 ? "needs io_uring" : NULL;
+}
+
+/* It starts there, but may use either thread of the core. */
+static const char *open_loose_ring(void)
+{
+	int cpu, sibling;
+	cpu_set_t core;
+	pid_t worker;
+
+	find_core(&cpu, &sibling);
+	CPU_ZERO(&core);
+	CPU_SET(cpu, &core);
+	CPU_SET(sibling, &core);
+	worker = start_sqpoll(sibling);
+	if (worker < 0)
+		return "needs io_uring";
+	if (sched_setaffinity(worker, sizeof(core), &core))
+		err(1, "moving the worker");
+	return NULL;
 }
 
 static void by_polled_ring(int me)
@@ -187,13 +208,15 @@ const struct way ways[] = {
 	{ "mutex", by_mutex },
 	{ "PI mutex", by_mutex, inherit_priority },
 	{ "PI mutex, FIFO", by_mutex, inherit_priority, FIFO },
-	{ "kernel rwsem", by_rwsem, open_rwsem },
+	{ "kernel rwsem", by_rwsem, open_rwsem, .artificial = true },
 	{ "vCPU ioctls", by_vcpu, open_vcpu },
 	{ "condition variable", by_condition },
 	{ "pipe", by_message, open_pipes },
 	{ "eventfd", by_message, open_eventfds },
 	{ "busy poll", by_busy_poll, open_busy_socket },
 	{ "spinning", by_spinning },
+	{ "SQPOLL unpinned, spins", by_polled_ring, open_loose_ring, NORMAL, true },
+	{ "SQPOLL unpinned, waits", by_awaited_ring, open_loose_ring, NORMAL, true },
 	{ "SQPOLL, spins", by_polled_ring, open_ring, NORMAL, true },
 	{ "SQPOLL, waits", by_awaited_ring, open_ring, NORMAL, true },
 	{ "SQPOLL, spins, both FIFO", by_polled_ring, open_ring, FIFO, true },
