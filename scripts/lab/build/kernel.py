@@ -32,7 +32,7 @@ class Flavour:
 # Only for `make run`. It has one fragment, and loads no module.
 TINY = "tiny"
 FLAVOURS = {
-    TINY: Flavour(True, (), 570),
+    TINY: Flavour(True, (), 590),
     "small": Flavour(True, (), 660, 560),
     "small-stock": Flavour(False, (), 650, 560),
     "patched": Flavour(True, ("full",), 1080, 760),
@@ -175,9 +175,11 @@ class Kernel:
         flavour = FLAVOURS[self.flavour]
         files = (flavour.x86_files if self.arch.kernel == "x86"
                  else flavour.arm64_files)
+        # A mutant loads the modules of the kernel that it was made from.
+        modules = "MODULES" in self.options and not self.mutation
         log = build.make(
             f"building the {build.obj.name} kernel", self.arch.image,
-            *["modules"] * ("MODULES" in self.options), f"KCFLAGS={HURRY}",
+            *["modules"] * modules, f"KCFLAGS={HURRY}",
             work=None if (build.obj / "vmlinux").exists() else
             children.Work(r"^  CC ", files))
         complaints = re.findall(r".*warning: objtool.*", log)
