@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a task that uses nothing may pay, and what must not grow."""
 from dataclasses import dataclass, replace
+from statistics import mean
 
 from .. import host
 from ..vm import runner
@@ -12,8 +13,7 @@ from .results import Result
 CACHES = ("task_struct", "signal_cache", "mm_struct")
 PAIRS = 8
 # Tiger Lake has no PTI unless it is asked for.
-BOCHS = Scenario("bench", "tigerlake", "small",
-                 "pti=on indirect_target_selection=off", timeout=900)
+BOCHS = Scenario("bench", "tigerlake", "small", "pti=on", timeout=900)
 COUNTING = Scenario("bench", "intel-counting", "small", timeout=900)
 BENCH = "spectune-bench --json --samples 1"
 
@@ -40,7 +40,7 @@ def unused_costs(boot: Scenario) -> tuple[int, float, float]:
     """Bytes per task, and instructions per system call and pipe round trip.
 
     The search for a process's PCID takes longer in some slots than in others,
-    so take the cheapest of several pairs of processes.
+    so take the mean of several pairs of processes.
     """
     files = " ".join(f"/sys/kernel/slab/{n}/object_size" for n in CACHES)
     script = "; echo ====; ".join([
@@ -52,7 +52,7 @@ def unused_costs(boot: Scenario) -> tuple[int, float, float]:
     mode = "off" if boot.kernel == "small-stock" else "on"
     return (sum(map(int, sizes.split())),
             instructions(call, f"{mode}: null system call"),
-            min(instructions(pipe, "unprotected") for pipe in pipes))
+            mean(instructions(pipe, "unprotected") for pipe in pipes))
 
 
 def unused() -> list[Line]:
