@@ -63,6 +63,7 @@ void measure_cost(struct row *row, operation_fn *operation);
 void summarise(struct row *row, double *ns);
 
 extern int samples;
+extern bool untimed;
 /* A shell pattern for the names of the rows to fill in. */
 extern const char *only_rows;
 extern struct machine machine;

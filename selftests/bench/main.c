@@ -8,6 +8,7 @@
 
 #include "bench.h"
 #include "settings.h"
+#include "text.h"
 
 #define MAX_TABLES 16
 
@@ -26,7 +27,7 @@ void add_table(struct table *table)
 static void __attribute__((noreturn)) usage(FILE *to, int status)
 {
 	fputs("usage: spectune-bench [--text | --ktap | --json] [--samples N] [--only ROWS]", to);
-	fputs(" [FEATURE]...\n", to);
+	fputs(" [--instructions] [FEATURE]...\n", to);
 	fputs("features:", to);
 	for (struct table **table = known; *table; table++)
 		fprintf(to, " %s", (*table)->feature);
@@ -60,6 +61,7 @@ int main(int argc, char **argv)
 		{ "ktap", no_argument, NULL, 'k' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "samples", required_argument, NULL, 's' },
+		{ "instructions", no_argument, NULL, 'i' },
 		{ "only", required_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
@@ -72,6 +74,11 @@ int main(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		if (option == 'h' || option == '?')
 			usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
+		if (option == 'i') {
+			untimed = true;
+			forgo_text = true;
+			continue;
+		}
 		if (option == 'o') {
 			only_rows = optarg;
 			continue;

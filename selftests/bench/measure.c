@@ -15,6 +15,7 @@
 #define SAMPLE_NS	10000000
 
 int samples = 15;
+bool untimed;
 const char *only_rows = "*";
 
 struct row *add_row(struct table *table, const char *name)
@@ -191,6 +192,8 @@ void measure_time(struct row *row, operation_fn *operation)
 	double ns[samples];
 	long times = 1;
 
+	if (untimed)
+		return;
 	repeat(row, operation, calls(row, WARM_UP));
 	while (repeat(row, operation, times) < SAMPLE_NS / 2)
 		times *= 2;

@@ -91,11 +91,13 @@ struct text read_text(const char *first, const char *last)
 	return text;
 }
 
+bool forgo_text;
+
 const struct text *all_text(void)
 {
 	static struct text text;
 
-	if (!text.size && !geteuid())
+	if (!text.size && !geteuid() && !forgo_text)
 		text = read_text("_stext", "_etext");
 	return &text;
 }

@@ -22,6 +22,8 @@ bool kernel_read(uint64_t address, void *buffer, size_t size);
 struct text read_text(const char *first, const char *last);
 /* Read once; a test does so before it forks its cases. */
 const struct text *all_text(void);
+/* Leave that empty, as it is for a user: reading it takes an emulator seconds. */
+extern bool forgo_text;
 
 /*
  * The address of the first match beyond @after, or 0. It may lie inside another

@@ -15,7 +15,7 @@ PAIRS = 8
 # Tiger Lake has no PTI unless it is asked for.
 BOCHS = Scenario("bench", "tigerlake", "small", "pti=on", timeout=900)
 COUNTING = Scenario("bench", "intel-counting", "small", timeout=900)
-BENCH = "spectune-bench --json --samples 1"
+BENCH = "spectune-bench --json --instructions"
 
 
 @dataclass(frozen=True)
