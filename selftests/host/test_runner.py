@@ -93,8 +93,9 @@ class Commands(Case):
                   says="hang:")
 
     def test_missing_tool(self):
-        self.run_(sys.executable, "-B", *VM, "--", "true", env={"PATH": "/none"},
-                  status=127, says="missing tool: qemu-system-x86_64")
+        self.run_(sys.executable, "-B", *VM, "--", "true", status=127,
+                  env={"PATH": "/none"},
+                  says="missing tool: qemu-system-x86_64")
 
     def test_a_broken_emulator(self):
         self.run_(*VM, "--", "true", status=125, says="no luck",

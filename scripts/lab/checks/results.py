@@ -73,7 +73,8 @@ def chart(rows: dict[str, dict[str, float]], width: int) -> list[str]:
     for name, row in rows.items():
         lines.append(name)
         lines += [f"{column:>{width}}  "
-                  f"{'#' * round(max(value, 0) / longest * BAR):{BAR}}  {value:.2f}"
+                  f"{'#' * round(max(value, 0) / longest * BAR):{BAR}}  "
+                  f"{value:.2f}"
                   for column, value in row.items()]
     return lines
 

@@ -69,8 +69,8 @@ class Run:
         self.folder = new_folder(self.scenario.name)
         shutil.copy(image, self.folder / "kernel")
         if machine.firmware:
-            shutil.copy(*programs.selftests(kernel.arch, ["firmware.elf"]),
-                        self.folder)
+            firmware, = programs.selftests(kernel.arch, ["firmware.elf"])
+            shutil.copy(firmware, self.folder)
         (self.folder / "output").touch()
         if isinstance(self.job, jobs.Command):
             os.mkfifo(self.folder / "input")
