@@ -40,6 +40,9 @@ def excused(finding: str) -> bool:
         return bool(re.search(r'(return|=) "[^"]*";$', lines[-1]))
     if match[3] == "EXPORT_SYMBOL":
         return "(__tracepoint_" in lines[-1]    # defined by a macro
+    if match[3] in ("MACRO_ARG_UNUSED", "TRAILING_SEMICOLON"):
+        # Each reader of features.h takes some of its columns.
+        return lines[-1].startswith("#define FEATURE(")
     patched = [line for line in lines if line.startswith("+++ ")]
     return (match[3].endswith("SPACING") and bool(patched)
             and patched[-1].endswith(("/calling.h", "/assembler.h")))
@@ -58,8 +61,9 @@ def checkpatch(*args: str) -> None:
 
 
 def patches() -> None:
-    # There is no MAINTAINERS entry to update for an out-of-tree series.
-    checkpatch("--ignore=FILE_PATH_CHANGES",
+    # There is no MAINTAINERS entry to update for an out-of-tree series, and a
+    # tarball has no history in which to look up a Fixes: tag.
+    checkpatch("--ignore=FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID",
                *(str(series.FOLDER / p.name) for p in series.load()))
 
 
