@@ -93,10 +93,24 @@ TEST_F(sigreturn, a_shadow_stack_keeps_its_save_and_its_pointer)
 	EXPECT_LE(TIMES - 1, saves);
 }
 
+#define BACK_ON "# the shadow stack is on again\n"
+
+/* A shadow stack that came back is unmapped: every call and return would fault. */
+static void on_fault(int signal)
+{
+	long nr = SYS_write;
+
+	if (SSP())
+		asm volatile("syscall" : "+a" (nr) : "D" (2L), "S" (BACK_ON),
+			     "d" (sizeof(BACK_ON) - 1) : "rcx", "r11", "memory");
+	asm volatile("syscall" : : "a" (SYS_exit_group), "D" (KSFT_FAIL));
+}
+
 TEST_F(sigreturn, a_disabled_shadow_stack_stays_off)
 {
 	unsigned long while_on;
 
+	signal(SIGSEGV, on_fault);
 	if (SHADOW_STACK(ARCH_SHSTK_ENABLE))
 		SKIP(return, "needs user shadow stacks");
 	usleep(100);
