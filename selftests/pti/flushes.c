@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,6 +17,8 @@
 #include "util.h"
 
 #define PMD_SIZE (2UL << 20)
+/* One more than the default tlb_single_page_flush_ceiling. */
+#define TOO_MANY 34
 
 bool has_pti_and_pcid(void)
 {
@@ -28,6 +31,23 @@ bool count_invpcids(struct counter *counter, int cpu)
 
 	for (uint64_t at = 0; (at = find_code(text, at, "\x66\x0f\x38\x82", 4)); )
 		count_address(counter, cpu, at);
+	return counter->events;
+}
+
+bool count_kernel_invlpgs(struct counter *counter, int cpu)
+{
+	struct text text = read_text("__pti_defer_flush", NULL);
+
+	for (size_t i = 1; i + 2 < text.size; i++) {
+		const unsigned char *code = text.bytes + i;
+
+		/* 0f 01 /7 with a memory operand, perhaps after a REX prefix. */
+		if (code[0] != 0x0f || code[1] != 0x01 || (code[2] & 0x38) != 0x38 || code[2] >= 0xc0)
+			continue;
+		if (!count_address(counter, cpu, text.address + i) && code[-1] == 0x41)
+			count_address(counter, cpu, text.address + i - 1);
+	}
+	free(text.bytes);
 	return counter->events;
 }
 
@@ -99,10 +119,52 @@ void flush_then_switch(char *page)
 		err(1, "futex");
 }
 
+/* madvise() flushes each mapping by itself: one page, TOO_MANY, and one page. */
+void split_pages(char *pages)
+{
+	if (madvise(pages + PAGE, TOO_MANY * PAGE, MADV_DONTDUMP))
+		err(1, "madvise");
+}
+
+void flush_all_then_one(char *pages)
+{
+	touch_and_discard(pages + PAGE, TOO_MANY + 1);
+}
+
+void flush_one_then_all(char *pages)
+{
+	touch_and_discard(pages, 1 + TOO_MANY);
+}
+
 bool read_ledger(struct ledger *ledger)
 {
 	return sscanf(slurp("/sys/module/pti_ledger/parameters/totals"),
-		      "violations %lu overflows %lu invpcid %lu invlpg %lu full %lu",
+		      "violations %lu overflows %lu invpcid %lu invlpg %lu full %lu kernel_violations %lu kernel_invlpg %lu false_covers %lu covered %lu",
 		      &ledger->violations, &ledger->overflows, &ledger->invpcid,
-		      &ledger->invlpg, &ledger->full) == 5;
+		      &ledger->invlpg, &ledger->full, &ledger->kernel_violations,
+		      &ledger->kernel_invlpg, &ledger->false_covers, &ledger->covered) == 9;
+}
+
+static bool unchanged(unsigned long before, unsigned long after, const char *fault)
+{
+	if (after != before)
+		fprintf(stderr, "# ledger: %s, %lu times\n", fault, after - before);
+	return after == before;
+}
+
+bool ledger_is_clean(const struct ledger *start)
+{
+	struct ledger end;
+	bool clean = true;
+
+	if (!read_ledger(&end))
+		return false;
+
+	clean &= unchanged(start->violations, end.violations, "a user PCID ran in debt");
+	clean &= unchanged(start->kernel_violations, end.kernel_violations,
+			   "the kernel PCID was left in debt");
+	clean &= unchanged(start->false_covers, end.false_covers,
+			   "a range was dropped with no full flush owed");
+	clean &= unchanged(start->overflows, end.overflows, "a debt did not fit");
+	return clean;
 }

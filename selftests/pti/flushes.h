@@ -11,6 +11,8 @@
 /* Whether the stock kernel says that PTI and PCID are both in use. */
 bool has_pti_and_pcid(void);
 bool count_invpcids(struct counter *counter, int cpu);
+/* Those that flush the kernel PCID when the user one is left for later. */
+bool count_kernel_invlpgs(struct counter *counter, int cpu);
 
 /* MOST_PAGES that share one page table, which stays. Exits on failure. */
 char *scratch_pages(void);
@@ -22,12 +24,20 @@ void arm_cow(char *page);
 void flush_two_pages(char *pages, int gap);
 /* A one-page flush, and then a switch to another process before the exit. */
 void flush_then_switch(char *page);
+/* Split scratch_pages() into the mappings that the next two need. */
+void split_pages(char *pages);
+/* A full flush and a one-page flush in one stay in the kernel, in either order. */
+void flush_all_then_one(char *pages);
+void flush_one_then_all(char *pages);
 
 struct ledger {
 	unsigned long violations, overflows, invpcid, invlpg, full;
+	unsigned long kernel_violations, kernel_invlpg, false_covers, covered;
 };
 
 /* False without CONFIG_PTI_FLUSH_LEDGER. */
 bool read_ledger(struct ledger *ledger);
+/* Whether it has found no fault since @start. If it has, say which. */
+bool ledger_is_clean(const struct ledger *start);
 
 #endif

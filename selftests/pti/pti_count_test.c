@@ -70,6 +70,29 @@ TEST_F(pti, madvise)
 	EXPECT_EQ(10, INVPCIDS(touch_and_discard(pages, 10)));
 }
 
+/* The ledger takes the word of a hook beside this INVLPG, so count the instruction. */
+TEST_F(pti, the_kernel_pcid_is_flushed_at_once)
+{
+	struct counter invlpgs = {};
+
+	ASSERT_TRUE(count_kernel_invlpgs(&invlpgs, last_cpu(0)))
+		TH_LOG("__pti_defer_flush() has no INVLPG");
+	EXPECT_EQ(1, EACH(counter_read(&invlpgs), touch_and_discard(pages, 1)));
+	EXPECT_EQ(10, EACH(counter_read(&invlpgs), touch_and_discard(pages, 10)));
+	split_pages(pages);
+	EXPECT_EQ(1, EACH(counter_read(&invlpgs), flush_all_then_one(pages)));
+}
+
+TEST_F(pti, a_pending_full_flush_covers_a_range)
+{
+	split_pages(pages);
+	EXPECT_EQ(0, INVPCIDS(flush_all_then_one(pages)));
+	EXPECT_EQ(1, COUNTED("covered", flush_all_then_one(pages)));
+
+	ASSERT_EQ(0, tune("pti/mode", "off"));
+	EXPECT_EQ(1, INVPCIDS(flush_all_then_one(pages)));
+}
+
 TEST_F(pti, max_pages)
 {
 	ASSERT_EQ(0, tune("pti/max_pages", "4"));

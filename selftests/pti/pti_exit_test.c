@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each way out of the kernel pays its debts page by page, as the ledger sees it. */
 #include <asm/ldt.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "flushes.h"
@@ -27,13 +28,8 @@ FIXTURE_SETUP(ledger)
 
 FIXTURE_TEARDOWN(ledger)
 {
-	struct ledger end;
-
 	tune("pti/mode", "on");
-	if (read_ledger(&end)) {
-		EXPECT_EQ(self->start.violations, end.violations);
-		EXPECT_EQ(self->start.overflows, end.overflows);
-	}
+	EXPECT_TRUE(ledger_is_clean(&self->start));
 }
 
 /* What TIMES runs of @work executed. Reading the ledger adds a little. */
@@ -45,13 +41,21 @@ FIXTURE_TEARDOWN(ledger)
 	for (int __i = 0; __i < TIMES; __i++)				\
 		work;							\
 	read_ledger(&__b);						\
-	(struct ledger){ 0, 0, (__b.invpcid - __a.invpcid) / TIMES,	\
-			 (__b.invlpg - __a.invlpg) / TIMES, __b.full - __a.full }; \
+	(struct ledger){						\
+		.invpcid = (__b.invpcid - __a.invpcid) / TIMES,		\
+		.invlpg = (__b.invlpg - __a.invlpg) / TIMES,		\
+		.kernel_invlpg = (__b.kernel_invlpg - __a.kernel_invlpg) / TIMES, \
+		.covered = (__b.covered - __a.covered) / TIMES,		\
+		.full = __b.full - __a.full,				\
+	};								\
 })
 
 static void expect_precise(struct __test_metadata *_metadata, struct ledger got, int invlpg,
 			   int invpcid)
 {
+	/* However a page leaves the user PCID, it leaves the kernel one by INVLPG. */
+	EXPECT_EQ(invlpg + invpcid, got.kernel_invlpg);
+
 	/* Without INVPCID, what cannot be deferred takes a full flush, as on stock. */
 	if (invpcid && !cpu_flag("invpcid")) {
 		EXPECT_LE(TIMES, got.full);
@@ -112,6 +116,7 @@ TEST_F(ledger, compat_sysret)
 TEST_F(ledger, adjacent_ranges)
 {
 	expect_precise(_metadata, AUDIT(flush_two_pages(pages, 1)), 4, 0);
+	expect_precise(_metadata, AUDIT(flush_two_pages(pages + PAGE, -1)), 4, 0);
 }
 
 TEST_F(ledger, disjoint_ranges)
@@ -122,6 +127,60 @@ TEST_F(ledger, disjoint_ranges)
 TEST_F(ledger, mm_switch)
 {
 	expect_precise(_metadata, AUDIT(flush_then_switch(pages)), 1, 1);
+}
+
+/* The page needs nothing more in the user PCID, but still does in the kernel one. */
+TEST_F(ledger, covered)
+{
+	struct ledger got;
+
+	split_pages(pages);
+	got = AUDIT(flush_all_then_one(pages));
+	EXPECT_EQ(1, got.covered);
+	EXPECT_EQ(1, got.kernel_invlpg);
+	EXPECT_EQ(0, got.invlpg);
+	EXPECT_EQ(0, got.invpcid);
+	EXPECT_LE(TIMES, got.full);
+}
+
+/* The exit's full flush takes a pending range with it. */
+TEST_F(ledger, covered_later)
+{
+	struct ledger got;
+
+	split_pages(pages);
+	got = AUDIT(flush_one_then_all(pages));
+	EXPECT_EQ(0, got.covered);
+	EXPECT_EQ(1, got.kernel_invlpg);
+	EXPECT_EQ(0, got.invlpg);
+	EXPECT_EQ(0, got.invpcid);
+	EXPECT_LE(TIMES, got.full);
+}
+
+/* The same, but the mm changes first: a tracer stops it on its way out. */
+TEST_F(ledger, covered_at_an_mm_switch)
+{
+	struct ledger end;
+	pid_t child;
+	int status;
+
+	split_pages(pages);
+	child = fork();
+	if (!child) {
+		if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) || raise(SIGSTOP))
+			_exit(1);
+		for (int i = 0; i < TIMES; i++)
+			flush_one_then_all(pages);
+		_exit(0);
+	}
+	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status))
+		ASSERT_EQ(0, ptrace(PTRACE_SYSCALL, child, NULL, NULL));
+	ASSERT_EQ(0, status);
+
+	read_ledger(&end);
+	EXPECT_LE(TIMES, end.covered - self->start.covered);
+	/* The fork takes a few. */
+	EXPECT_GT(TIMES / 2, end.invpcid - self->start.invpcid);
 }
 
 /* The only page of its page table. */
