@@ -14,7 +14,7 @@ static const char *proc_status(void)
 }
 
 FIXTURE(bse) {
-	char file[128], status[256];
+	char file[128], status[320];
 	int state;
 };
 
@@ -47,6 +47,10 @@ TEST_F(bse, report)
 		EXPECT_TRUE(boot_flag("spectre_bse=prctl"));
 		EXPECT_EQ(PR_SPEC_PRCTL | PR_SPEC_ENABLE, self->state);
 		EXPECT_STREQ("unmarked", proc_status());
+	} else if (strstr(self->status, "it is not known")) {
+		EXPECT_EQ(NULL, strstr(self->file, "BSE"));
+		EXPECT_EQ(PR_SPEC_ENABLE, self->state);
+		EXPECT_STREQ("vulnerable", proc_status());
 	} else if (strstr(self->file, "BSE") || (self->state && !strncmp(self->file, "Vul", 3))) {
 		EXPECT_EQ(PR_SPEC_ENABLE, self->state);
 		EXPECT_STREQ("vulnerable", proc_status());
@@ -79,7 +83,7 @@ TEST_F(bse, set_succeeds_only_where_it_helps)
 
 TEST_F(bse, module)
 {
-	char line[256];
+	char line[320];
 	int length;
 
 	if (!*tuned("bse/state"))

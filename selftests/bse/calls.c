@@ -62,7 +62,7 @@ uint64_t firmware_calls(int cpu, uint32_t function, int callers)
 	return sum;
 }
 
-int install_unprivileged_filter(void)
+int install_filter(void)
 {
 	/* It reads an argument, or seccomp would cache its answer. */
 	struct sock_filter code[] = {
@@ -71,8 +71,13 @@ int install_unprivileged_filter(void)
 	};
 	struct sock_fprog program = { 2, code };
 
-	if (!geteuid())
-		become_nobody();
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ?:
 	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0);
+}
+
+int install_unprivileged_filter(void)
+{
+	if (!geteuid())
+		become_nobody();
+	return install_filter();
 }

@@ -19,7 +19,9 @@ enum caller {
 const volatile struct firmware_state *map_firmware(void);
 /* Calls so far, from any of @callers. Reading them takes no system call. */
 uint64_t firmware_calls(int cpu, uint32_t function, int callers);
-/* Drop privileges, and install a seccomp filter that runs on every call. */
+/* Install a seccomp filter that runs on every call. */
+int install_filter(void);
+/* Drop privileges first. */
 int install_unprivileged_filter(void);
 
 #endif

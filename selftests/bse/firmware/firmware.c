@@ -120,6 +120,8 @@ void handle_call(uint64_t *x)
 	} else if (function == SMCCC_VERSION) {
 		x[0] = 0x10001;
 	} else if (function == ARCH_FEATURES) {
+		state->cpu[this_cpu()].wa1_probes += (uint32_t)x[1] == WORKAROUND_1;
+		state->cpu[this_cpu()].wa3_probes += (uint32_t)x[1] == WORKAROUND_3;
 		x[0] = answer(x[1]);
 	} else if (function == PSCI_FEATURES && (uint32_t)x[1] == SMCCC_VERSION) {
 		x[0] = 0;

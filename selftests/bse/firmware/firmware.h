@@ -22,6 +22,8 @@ struct firmware_state {
 	struct firmware_cpu {
 		/* Calls that were never advertised, or that did not fit below. */
 		uint64_t strays;
+		/* SMCCC_ARCH_FEATURES calls that asked about each workaround. */
+		uint64_t wa1_probes, wa3_probes;
 		uint64_t entry, context;	/* from CPU_ON */
 		struct firmware_site {
 			uint64_t caller, function, count;
