@@ -3,8 +3,10 @@
 import re
 import shutil
 
-from support import Case, series
-from lab import debian, kconfig, runner, scenarios
+from support import Case
+from lab.build import debian, features
+from lab.queue import series
+from lab.vm import runner, scenarios
 
 V2 = "/sys/devices/system/cpu/vulnerabilities/spectre_v2"
 CHECKER = "sh spectre-meltdown-checker --no-color --no-hw"
@@ -20,7 +22,7 @@ def verdicts(text):
 
 class Checkers(Case):
     def tools(self, arch):
-        name = kconfig.ARCHES[arch].debian
+        name = features.ARCHES[arch].debian
         root = debian.unpacked("bookworm", name, "util-linux")
         for pattern in ("usr/bin/lscpu", "lib/*/ld-linux-*", "lib/*/libc.so.6",
                         "usr/lib/*/libsmartcols.so.1"):
@@ -30,8 +32,8 @@ class Checkers(Case):
         return list(self.tmp.iterdir())
 
     def boot(self, arch, job, **scenario):
-        return runner.Run(scenarios.Scenario("checkers", **scenario), job,
-                          self.tools(arch)).capture()
+        return runner.capture(scenarios.Scenario("checkers", **scenario), job,
+                              self.tools(arch))
 
     def test_x86(self):
         job = f"{CHECKER}; {LSCPU}; spectune status"
@@ -62,9 +64,10 @@ class Checkers(Case):
             self.assertEqual(found[text], found[stock[text]], text)
 
     def test_every_status_is_one_ascii_line(self):
-        text = b"".join(patch.text for patch in series.load())
-        lines = re.findall(rb'^\+.*"((?:active|off|unsupported|not-affected):'
-                           rb' .*)"', text, re.M)
+        text = "".join(patch.text for patch in series.load())
+        lines = re.findall(r'^\+.*?"((?:active|off|unsupported|not-affected):'
+                           r' [^"]*)"', text, re.M)
         self.assertGreater(len(lines), 20)
         for line in lines:
-            self.assertRegex(line, rb"^[ -\[\]-~]+$")
+            self.assertRegex(line, r"^[ -\[\]-~]+$")
+            self.assertLess(len(line), 320, line)

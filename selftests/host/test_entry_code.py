@@ -3,7 +3,7 @@
 import re
 
 from support import Case
-from lab import runner, scenarios
+from lab.vm import runner, scenarios
 
 
 class Code:
@@ -33,9 +33,9 @@ class Code:
 
 class EntryCode(Case):
     def code(self, kernel):
-        run = runner.Run(scenarios.Scenario("entry-code", kernel=kernel),
-                         "pti_entry_text_tool")
-        (self.tmp / "text").write_bytes(bytes.fromhex(run.capture()))
+        text = runner.capture(scenarios.Scenario("entry-code", kernel=kernel),
+                              "pti_entry_text_tool")
+        (self.tmp / "text").write_bytes(bytes.fromhex(text))
         return Code(self.run_("objdump", "-D", "-b", "binary", "-mi386:x86-64",
                               "--no-show-raw-insn", self.tmp / "text"))
 
