@@ -238,11 +238,19 @@ static const unsigned char *branch_target(const unsigned char *at, const unsigne
 	return *end + offset;
 }
 
+/* Does the code at @at call @function, perhaps after saving registers on the stack? */
 static bool calls(const struct text *text, const unsigned char *at, uint64_t function)
 {
+	const unsigned char *last = text->bytes + text->size - 5;
 	int32_t offset;
 
-	if (at < text->bytes || at + 5 > text->bytes + text->size || at[0] != 0xe8)
+	if (at < text->bytes)
+		return false;
+	/* mov %reg, (%rsp), with or without a displacement of one byte */
+	while (at <= last && (at[0] & 0xfb) == 0x48 && at[1] == 0x89 &&
+	       (at[2] & 0x87) == 4 && at[3] == 0x24)
+		at += at[2] & 0x40 ? 5 : 4;
+	if (at > last || at[0] != 0xe8)
 		return false;
 	memcpy(&offset, at + 1, sizeof(offset));
 	return text->address + (at + 5 - text->bytes) + offset == function;
