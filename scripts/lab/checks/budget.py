@@ -68,7 +68,9 @@ def unused() -> list[Line]:
 
 def growth() -> list[Line]:
     """What protection adds to a switch among 1,000, less that among 10."""
-    ours = results.printed(runner.capture(COUNTING, f"{BENCH} ibpb-ring"))
+    # The whole benchmark: with less warm-up, its rows differ by up to 16.
+    ours = results.printed(runner.capture(
+        COUNTING, "spectune-bench --json --samples 1 ibpb-ring"))
 
     def added(size: int, kind: str) -> float:
         return (instructions(ours, f"{size} protected, {kind}")
