@@ -96,7 +96,11 @@ class Clang(Case):
         (self.tmp / "dkms").mkdir()
         # Every folder is ours, so the test needs no root.
         env = self.fake("id", "echo 0") | {"KBUILD_MODPOST_WARN": "1"}
-        dkms = (root / "usr/sbin/dkms", "--dkmstree", self.tmp / "dkms",
+        # No option moves the folder in which it looks for each kernel.
+        (self.tmp / "program").write_text((root / "usr/sbin/dkms").read_text()
+                                          .replace("/lib/modules/",
+                                                   f"{modules}/"))
+        dkms = ("bash", self.tmp / "program", "--dkmstree", self.tmp / "dkms",
                 "--sourcetree", self.tmp / "usr/src", "--installtree", modules,
                 "--no-depmod")
         ours = f"spectune/{VERSION}"
