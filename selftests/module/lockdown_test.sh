@@ -13,9 +13,9 @@ protection_only_tightens() {
 
 	gives 0 '' spectune set ht-protect guest
 	gives 1 lockdown spectune set ht-protect off
-	gives 0 '' spectune set ht-protect on
-	gives 1 lockdown spectune set ht-protect guest
-	is "$(cat $sys/ht-protect/mode)" on
+	# That would let a VMM's user code run beside its guest.
+	gives 1 lockdown spectune set ht-protect on
+	is "$(cat $sys/ht-protect/mode)" guest
 }
 
 run_cases protection_only_tightens
