@@ -29,16 +29,18 @@ run bench:
 	@scripts/$@ -- "$${ARCH:-x86_64}"
 
 test: setup
+	@[ -z "$$ONLY" ] || scripts/setup clang
 	@scripts/test -- "$$ONLY"
 
 test-all: setup
+	@scripts/setup clang
 	@scripts/test --all -- "$$ONLY"
 
 mutants: setup
 	@scripts/mutants -- "$$ONLY"
 
 matrix:
-	@scripts/setup build x86_64 ia32 arm64 matrix
+	@scripts/setup build x86_64 ia32 arm64 clang
 	@scripts/matrix -- "$$ONLY"
 
 stress:
