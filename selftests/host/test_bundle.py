@@ -95,7 +95,7 @@ class Bundle(Case):
 
 class Collection(Case):
     def test_it_installs_and_runs_as_kselftests_do(self):
-        project, out = self.checkout("spec tune"), self.tmp / "my tests"
+        project, out = self.checkout("spec tune"), self.tmp / "ksft"
         with Kernel(features.arch("x86"), "patched").built() as built:
             self.make("selftests", f"KDIR={built.tree}", f"O={built.obj}",
                       f"INSTALL_PATH={out}", "ARCH=x86", cwd=project)
@@ -104,7 +104,7 @@ class Collection(Case):
                                    project / "Makefile"))
         self.run_(out / "run_kselftest.sh", "-l", says="spectune:pti_count")
         said = runner.capture(
-            scenarios.Scenario("collection"), "rm -r /spectune; mv my* ksft; "
+            scenarios.Scenario("collection"), "rm -r /spectune; "
             "ksft/run_kselftest.sh -t spectune:ibpb_gaps_test", [out])
         self.assertIn("ok 1 selftests: spectune: ibpb_gaps_test\n", said)
         self.assertNotIn("not ok", said)
