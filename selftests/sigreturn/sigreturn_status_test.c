@@ -9,8 +9,9 @@ TEST(active_only_where_it_saves_an_xsaves)
 	bool supervisor = has_supervisor_xstate(), ia32 = prepare_signals();
 	const char *status = slurp("/sys/module/sigreturn/parameters/status");
 	char state[16];
+	int fields = sscanf(status, "%15[^:]", state);
 
-	ASSERT_EQ(1, sscanf(status, "%15[^:]", state))
+	ASSERT_EQ(1, fields)
 		TH_LOG("sigreturn is absent from this kernel");
 	TH_LOG("status: %s", status);
 

@@ -44,15 +44,16 @@ def boot(scenario: scenarios.Scenario) -> Result:
 
 
 def everything() -> dict[str, Check]:
+    # The long ones go first, so that both cores stay busy to the end.
     found = dict(budget.CHECKS)
+    for name, check in lint.CHECKS.items():
+        found[f"lint-{name}"] = Check(partial(linter, check))
     for name, scenario in scenarios.load().items():
         found[name] = Check(partial(boot, scenario),
                             [runner.kernel_for(scenario)],
                             machines.find(scenario.machine).exclusive)
     for name, mutant in mutants.load().items():
         found[f"mutant-{name}"] = mutant.check
-    for name, check in lint.CHECKS.items():
-        found[f"lint-{name}"] = Check(partial(linter, check))
     for path in sorted(host.ROOT.glob("selftests/host/test_*.py")):
         found[f"host-{path.stem[5:]}"] = Check(
             partial(host_test, path.stem), alone=path.stem == "test_snapshots")
