@@ -124,6 +124,7 @@ def sparse() -> None:
 
 
 def is_stock(name: str, tree: Path, stock: Path) -> bool:
+    tree = tree.resolve()
     path = tree / name
     return (path.is_relative_to(tree)
             and (stock / path.relative_to(tree)).exists())
