@@ -51,6 +51,14 @@ static bool count_from(int first, struct counter *counter, int cpu)
 	return counter->events;
 }
 
+int barrier_sites(const uint64_t **addresses)
+{
+	if (found < 0)
+		find_barriers();
+	*addresses = sites;
+	return found;
+}
+
 bool count_barriers(struct counter *counter, int cpu)
 {
 	if (found < 0)

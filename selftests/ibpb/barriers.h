@@ -17,6 +17,8 @@
 bool count_barriers(struct counter *counter, int cpu);
 /* Only those outside entry_ibpb(), which no RSB fill follows. */
 bool count_bare_barriers(struct counter *counter, int cpu);
+/* Where those are counted. Returns how many places there are. */
+int barrier_sites(const uint64_t **addresses);
 /* The slow part of that, to be done once before forking. */
 void find_barriers(void);
 

@@ -46,10 +46,12 @@ def apt(scratch: Path, suite: str, arch: str,
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
     base = places.cache() / "debian"
     base.mkdir(exist_ok=True)
-    with host.locked(base):
-        if not (base / name).exists():
-            with host.filling(base / name) as partial:
-                fill(partial)
+    # What is there already is not held up by the making of something else.
+    if not (base / name).exists():
+        with host.locked(base):
+            if not (base / name).exists():
+                with host.filling(base / name) as partial:
+                    fill(partial)
     return base / name
 
 

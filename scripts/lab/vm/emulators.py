@@ -3,7 +3,8 @@
 
 An emulator runs in a folder that holds `kernel` and `initramfs`. It writes
 the kernel's console to `console`, and the job's own port to `output`. That
-port reads from the FIFO `input`, if there is one.
+port reads from the FIFO `input`, if there is one. If there is a `disk`, the
+guest is Debian's, and can reboot; what it writes is lost when QEMU ends.
 """
 import shutil
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ BOARDS = {
                     "virtconsole,chardev=job"), "ttyAMA0", "hvc0"),
 }
 
+# Under PTI, QEMU empties its TLB twice in each system call.
+DEBIAN_FLAGS = "spectune_system=debian systemd.service_watchdogs=0 pti=off "
+
 
 @dataclass(frozen=True)
 class Boot:
@@ -51,12 +55,17 @@ class Boot:
         return (self.folder / "input").exists()
 
     @property
+    def has_disk(self) -> bool:
+        return (self.folder / "disk").exists()
+
+    @property
     def command_line(self) -> str:
         # A port of Bochs's either writes to a file or reads from a FIFO.
         port = "ttyS2" if self.machine.emulator == "bochs" else self.board.port
         return (f"console={self.board.console} spectune_port={self.board.port}"
                 f"{f' spectune_input={port}' * self.has_input}"
                 f" panic=-1 spectune_emulated={int(not self.machine.kvm)} "
+                f"{DEBIAN_FLAGS * self.has_disk}"
                 f"{self.machine.flags} {self.flags}")
 
 
@@ -67,8 +76,11 @@ def qemu_options(boot: Boot, accelerator: str) -> list[str]:
         (boot.folder / "job.in").symlink_to("input")
         (boot.folder / "job.out").symlink_to("output")
         job = "pipe,path=job"
-    options = ["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-               "-m", "512", "-cpu", machine.cpu, "-accel", accelerator,
+    system = (("-m", "2048", "-drive",
+               "file=disk,if=virtio,format=raw,snapshot=on")
+              if boot.has_disk else ("-m", "512", "-no-reboot"))
+    options = ["-nodefaults", "-nic", "none", "-display", "none", *system,
+               "-cpu", machine.cpu, "-accel", accelerator,
                "-smp", f"{machine.cores * machine.threads},"
                        f"cores={machine.cores},threads={machine.threads}",
                "-serial", "file:console", "-chardev", f"{job},id=job",

@@ -65,9 +65,12 @@ def files_for(kernel: Kernel, script: str, every_test: bool) -> list[Path]:
             ("_test" in path.name or path.name.startswith("upstream_"))]
 
 
-def initramfs(kernel: Kernel, folder: Path, script: str,
+def initramfs(kernel: Kernel, folder: Path, scripts: Sequence[str],
               files: Sequence[Path], copies: Sequence[Path]) -> None:
-    """Write folder/initramfs. `files` go to /spectune, `copies` to /work."""
+    """Write folder/initramfs, with a script for each boot.
+
+    `files` go to /spectune, and `copies` to /work.
+    """
     listing = [f"dir /{name} 755 0 0" for name in FOLDERS]
 
     def add(name: str, path: Path, mode: int = 0o755) -> None:
@@ -86,10 +89,12 @@ def initramfs(kernel: Kernel, folder: Path, script: str,
             else:
                 add(f"/copy{len(layout)}", path, mode)
                 layout.append(f"mv /copy{len(layout)} {name}\n")
-    for name, text in (("job", script), ("layout", "".join(layout))):
+    texts = {f"job{boot or ''}": text for boot, text in enumerate(scripts)}
+    for name, text in {**texts, "layout": "".join(layout)}.items():
         (folder / name).write_bytes(os.fsencode(text))
         add(f"/{name}", folder / name, 0o644)
-    add("/init", SELFTESTS / "lib/init")
+    for name in ("init", "debian-init", "run-job"):
+        add(f"/{name}", SELFTESTS / "lib" / name)
     add("/bin/busybox", busybox(kernel.arch))
     for path in files:
         add(f"/spectune/{path.name}", path)

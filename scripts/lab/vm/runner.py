@@ -2,6 +2,7 @@
 """Boot one machine, supervise it, and report what happened."""
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,11 +14,11 @@ from pathlib import Path
 from typing import Optional, Sequence
 
 from .. import children, host, places
-from ..build import features, programs, source
+from ..build import disk, features, programs, source
 from ..build.kernel import Kernel
 from ..queue import series
 from . import emulators, guest, jobs, machines, streams
-from .scenarios import Scenario
+from .scenarios import REBOOT, Scenario
 from .verdict import END, PANIC, Status, Verdict, judge_boot, judge_tests
 
 KEPT_RUNS = 300
@@ -52,6 +53,14 @@ class Run:
             return self.job.text
         return self.scenario.script if self.job == jobs.Tests() else ""
 
+    @property
+    def boots(self) -> list[str]:
+        """The script, in one part for each boot."""
+        if self.scenario.system != "debian" or isinstance(self.job,
+                                                          jobs.Command):
+            return [self.script]
+        return re.split(rf"(?m)^{REBOOT}$", self.script)
+
     def prepare(self) -> "Run":
         machine = machines.find(self.scenario.machine)
         flags = self.scenario.flags
@@ -61,6 +70,11 @@ class Run:
             machine = replace(machine, firmware=self.scenario.firmware)
         host.need(*emulators.tools(machine))
         self.kernel = kernel = kernel_for(self.scenario, self.mutation)
+        debian = self.scenario.system == "debian"
+        if debian and (machine.emulator == "bochs"
+                       or "VIRTIO_BLK" not in kernel.options):
+            raise host.Error("the debian system needs an x86 QEMU machine, "
+                             "and the stock, patched or debug kernel")
         files = (programs.selftests(kernel.arch, self.only) if self.only else
                  guest.files_for(kernel, self.script,
                                  self.job != jobs.Tests()))
@@ -68,13 +82,15 @@ class Run:
 
         self.folder = new_folder(self.scenario.name)
         shutil.copy(image, self.folder / "kernel")
+        if debian:
+            (self.folder / "disk").symlink_to(disk.image())
         if machine.firmware:
             firmware, = programs.selftests(kernel.arch, ["firmware.elf"])
             shutil.copy(firmware, self.folder)
         (self.folder / "output").touch()
         if isinstance(self.job, jobs.Command):
             os.mkfifo(self.folder / "input")
-        guest.initramfs(kernel, self.folder, self.script, files, self.copies)
+        guest.initramfs(kernel, self.folder, self.boots, files, self.copies)
         self.argv = emulators.EMULATORS[machine.emulator](emulators.Boot(
             machine, flags, self.folder, self.job == jobs.Prompt(),
             "ACPI" in kernel.options))

@@ -17,6 +17,10 @@ MARK = "# spectune-vm:"
 # An expected failure names its test and its reason.
 FAILS = re.compile(r"([\w.-]+:.+?) because (.*\w{3}.*)")
 
+SYSTEMS = ("busybox", "debian")
+# As a line of a job for the Debian guest: the rest runs after a reboot.
+REBOOT = "reboot"
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -31,10 +35,12 @@ class Scenario:
     skips: tuple[str, ...] = ()
     fails: tuple[str, ...] = ()
     expect: tuple[str, ...] = ()
+    system: str = "busybox"
 
     @property
     def script(self) -> str:
-        lines = [f"echo {shlex.quote(f'{MARK} run {test}')}\n{test}\n"
+        lines = [f"{REBOOT}\n" if test == REBOOT else
+                 f"echo {shlex.quote(f'{MARK} run {test}')}\n{test}\n"
                  f'echo "{MARK} status $?"\n' for test in self.tests]
         return "".join(lines) or "true\n"
 
@@ -63,12 +69,15 @@ def parse(path: Path) -> list[Scenario]:
                 raise host.Error(f"{path}: [{name}]: timeout is in seconds")
         scenario = Scenario(name, **values)
         for key, known in (("machine", list(machines.MACHINES)),
-                           ("kernel", kernel.TESTED)):
+                           ("kernel", kernel.TESTED), ("system", SYSTEMS)):
             if getattr(scenario, key) not in known:
                 raise host.Error(f"{path}: [{name}]: unknown {key}; choose "
                                  f"from: {' '.join(known)}")
         if not scenario.tests and not scenario.kunit:
             raise host.Error(f"{path}: [{name}] has no tests")
+        if REBOOT in scenario.tests and scenario.system != "debian":
+            raise host.Error(f"{path}: [{name}]: only the debian system can "
+                             f"{REBOOT}")
         for line in scenario.fails:
             if not FAILS.fullmatch(line):
                 raise host.Error(f"{path}: [{name}]: {line!r} must read "

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from .scenarios import FAILS, MARK, Scenario
+from .scenarios import FAILS, MARK, REBOOT, Scenario
 
 END = re.compile(r"spectune-vm: exit (\d+) taint (\d+) end")
 PANIC = re.compile(r"Kernel panic.*")
@@ -118,8 +118,9 @@ def judge_tests(scenario: Scenario, output: str, console: str,
                 verdict: Verdict) -> None:
     texts = [text.partition("\n")[2]
              for text in output.split(f"{MARK} run ")[1:]]
-    texts += [""] * (len(scenario.tests) - len(texts))
-    cases = [case for test, text in zip(scenario.tests, texts)
+    tests = [test for test in scenario.tests if test != REBOOT]
+    texts += [""] * (len(tests) - len(texts))
+    cases = [case for test, text in zip(tests, texts)
              for case in cases_of(test, text, verdict)]
     # For each pattern, the outcome that it declares and the reason.
     declared = [(pattern, "skip", "") for pattern in scenario.skips]

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The Debian guest's disk: packages as Debian installs them, and no more.
+
+What makes it a guest of ours is done at boot, by selftests/lib/debian-init.
+"""
+from pathlib import Path
+
+from .. import children, host
+from . import debian
+
+SUITE = "trixie"
+PACKAGES = (
+    "systemd-sysv", "dbus", "kmod", "procps", "jq", "curl", "strace",
+    "nginx", "php-fpm", "php-pgsql", "postgresql", "apache2-utils",
+    "memcached", "libmemcached-tools",
+    "runc", "podman", "bubblewrap",
+    "pipewire", "pipewire-bin", "wireplumber",
+    "stress-ng", "gcc", "make", "libc6-dev",
+)
+OPTIONS = (
+    "--variant=apt", "--architectures=amd64", f"--include={','.join(PACKAGES)}",
+    '--aptopt=Acquire::Retries "3"',
+    *(f"--dpkgopt=path-exclude=/usr/share/{name}/*"
+      for name in ("doc", "info", "locale", "man")),
+    # The package takes the first port that is free on the host.
+    '--customize-hook=chroot "$1" pg_conftool 17 main set port 5432',
+)
+# Under fakeroot, so that files keep their owners whoever runs this.
+FORMAT = ("mkdir root && tar -xf root.tar -C root --numeric-owner "
+          "--exclude='./dev/*' && PATH=$PATH:/usr/sbin "
+          "mke2fs -q -t ext2 -b 4096 -d root disk 3G && rm -rf root root.tar")
+
+
+def image() -> Path:
+    """Guests share it, so each keeps its writes in a snapshot."""
+    def fill(folder: Path) -> None:
+        host.need("mmdebstrap", "fakeroot")
+        children.step(
+            f"installing Debian {SUITE} for the guest",
+            ["mmdebstrap", *OPTIONS, SUITE, folder / "root.tar",
+             f"deb [signed-by={debian.KEYRING}] {debian.mirror()} {SUITE} main"])
+        children.step("making the guest's disk",
+                      ["env", "-C", folder, "fakeroot", "sh", "-c", FORMAT])
+    return debian.cached(f"{SUITE}-disk-{host.digest(*OPTIONS, FORMAT)}",
+                         fill) / "disk"

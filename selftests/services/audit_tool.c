@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Run a program on one CPU, and check that CPU's barriers against its switches:
+ * audit_tool CGROUP... -- PROGRAM [ARG]...
+ *
+ * The members are the processes with one of those names in their cgroup's path.
+ * They form two parties, root and the rest. An entry is a switch to a member
+ * when the last process to run was not of its party. It is missed if a process
+ * of another party has run since the last barrier.
+ *
+ * Nothing here asks the kernel about modes or domains. The barriers are seen at
+ * the instruction, and come through one buffer with the switches, so in order.
+ */
+#include <dirent.h>
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../ibpb/barriers.h"
+#include "util.h"
+
+#define BUFFER_BYTES	(16 << 20)
+#define PID_LIMIT	(1 << 22)
+
+/* NO_USER_CODE: idle, a kernel thread, or a thread that is exiting. */
+enum party { UNKNOWN, NO_USER_CODE, OUTSIDER, ROOT, REST };
+
+static unsigned char parties[PID_LIMIT];
+static bool exited[PID_LIMIT];
+static unsigned long barriers, entries, missed;
+
+static enum party party_of(int pid, char **cgroups)
+{
+	unsigned int real, effective, saved;
+	char status[32], name[300];
+
+	snprintf(status, sizeof(status), "/proc/%d/status", pid);
+	if (atoi(proc_field(status, "Kthread")))
+		return NO_USER_CODE;
+	if (sscanf(proc_field(status, "Uid"), "%u %u %u", &real, &effective, &saved) != 3)
+		return UNKNOWN;
+	for (; *cgroups; cgroups++) {
+		snprintf(name, sizeof(name), "/%s", *cgroups);
+		if (strstr(slurp("/proc/%d/cgroup", pid), name))
+			return real && effective && saved ? REST : ROOT;
+	}
+	return OUTSIDER;
+}
+
+static void take_census(char **cgroups)
+{
+	DIR *proc = opendir("/proc");
+	struct dirent *entry;
+
+	while ((entry = readdir(proc))) {
+		int pid = atoi(entry->d_name);
+
+		if (pid && !parties[pid])
+			parties[pid] = party_of(pid, cgroups);
+	}
+	closedir(proc);
+	parties[0] = NO_USER_CODE;
+}
+
+static int open_events(int cpu, struct perf_event_mmap_page **page)
+{
+	struct perf_event_attr switches = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TID,
+		.sample_id_all = 1,
+		.context_switch = 1,
+		.task = 1,
+	};
+	struct perf_event_attr probe = {
+		.type = atoi(slurp("/sys/bus/event_source/devices/kprobe/type")),
+		.sample_period = 1,
+	};
+	const uint64_t *sites;
+	int count = barrier_sites(&sites), probes = 0, fd = perf_open(&switches, cpu);
+
+	*page = mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (*page == MAP_FAILED)
+		err(125, "recording the switches");
+	for (int i = 0; i < count; i++) {
+		int site;
+
+		probe.kprobe_addr = sites[i];
+		site = perf_open(&probe, cpu);
+		probes += site >= 0 && !ioctl(site, PERF_EVENT_IOC_SET_OUTPUT, fd);
+	}
+	return probes;
+}
+
+static void replay(const char *at, const char *end)
+{
+	/* A bit for each party that has run since the last barrier. */
+	unsigned int history = 1 << OUTSIDER;
+	enum party running = OUTSIDER, last = OUTSIDER;
+	const struct perf_event_header *header;
+
+	for (; at < end; at += header->size) {
+		/* A fork or an exit: pid, ppid, tid. A switch: the other task, pid, tid. */
+		const int *words = (const int *)(at + sizeof(*header));
+
+		header = (const void *)at;
+		if (header->type == PERF_RECORD_SAMPLE) {
+			barriers++;
+			history = running == NO_USER_CODE ? 0 : 1 << running;
+		} else if (header->type == PERF_RECORD_FORK) {
+			if (!parties[words[0]])
+				parties[words[0]] = parties[words[1]];
+		} else if (header->type == PERF_RECORD_EXIT) {
+			if (words[2] > 0)
+				exited[words[2]] = true;
+		} else if (header->type != PERF_RECORD_SWITCH_CPU_WIDE) {
+			errx(125, "records were lost or throttled (type %u)", header->type);
+		} else if (header->misc & PERF_RECORD_MISC_SWITCH_OUT || words[3] < 0 ||
+			   exited[words[3]] || parties[words[2]] == NO_USER_CODE) {
+			running = NO_USER_CODE;
+		} else {
+			running = parties[words[2]] ?: OUTSIDER;
+			if (running != OUTSIDER) {
+				entries += running != last;
+				missed += !!(history & ~(1 << running));
+			}
+			history |= 1 << running;
+			last = running;
+		}
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct perf_event_mmap_page *page;
+	int cpu = last_cpu(0), dashes = 1, status;
+	uint64_t start, end;
+	pid_t child;
+
+	while (dashes < argc && strcmp(argv[dashes], "--"))
+		dashes++;
+	if (dashes < 2 || dashes > argc - 2)
+		errx(125, "usage: audit_tool CGROUP... -- PROGRAM [ARG]...");
+	argv[dashes] = NULL;
+	if (pin(0, cpu) || !open_events(cpu, &page))
+		errx(125, "needs root, kprobe events and /proc/kcore");
+	take_census(argv + 1);
+
+	start = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+	child = fork();
+	if (!child) {
+		execvp(argv[dashes + 1], argv + dashes + 1);
+		err(127, "%s", argv[dashes + 1]);
+	}
+	status = reap(child);
+	end = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+	/* Nothing is consumed, so a full buffer has no room to report its losses. */
+	if (end > BUFFER_BYTES - 4096)
+		errx(125, "too many switches to record");
+
+	take_census(argv + 1);
+	replay((char *)page + page->data_offset + start, (char *)page + page->data_offset + end);
+	printf("barriers %lu entries %lu missed %lu\n", barriers, entries, missed);
+	return status;
+}

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh
+# What the tests of services share. They rewrite /etc, so they run only in the lab.
+
+if [ "${spectune_system:-}" != debian ]; then
+	echo "$0: this is for the lab's Debian guest only" >&2
+	exit 2
+fi
+
+# soon COMMAND...: try it until it succeeds
+soon() {
+	tries=600
+	until "$@"; do
+		tries=$((tries - 1))
+		[ $tries -gt 0 ] || {
+			echo "# gave up waiting for: $*"
+			exit 1
+		}
+		sleep 0.2
+	done
+}
+
+# field FILE KEY: the value of a "KEY: value" line
+field() {
+	sed -n "s/^$2:[[:space:]]*//p" "$1"
+}
+
+mode_of() {
+	field "/proc/$1/status" SpeculationIBPBMode
+}
+
+domain_of() {
+	field "/proc/$1/ibpb" name
+}
+
+main_pid() {
+	systemctl show --property=MainPID --value -- "$1"
+}
+
+# member PID NAME SIDE: the kernel has it protected, and inside that domain
+member() {
+	case $(mode_of "$1") in
+	*protect*shared*) ;;
+	*) fail "$(cat "/proc/$1/comm") has the mode '$(mode_of "$1")': $(cat "/proc/$1/ibpb")" ;;
+	esac
+	is "$(domain_of "$1")" "$2"
+	is "$(field "/proc/$1/ibpb" side)" "$3"
+}
+
+untouched() {
+	is "$(mode_of "$1")" none
+	is "$(cat "/proc/$1/ibpb")" ""
+}
+
+# unit NAME LINE...: write a service
+unit() {
+	file=/etc/systemd/system/$1
+	shift
+	printf '%s\n' '[Service]' "$@" >"$file"
+}
+
+# All that `spectune enable` may change, but for processes.
+configuration() {
+	find /etc/systemd /run/systemd/system | sort
+	find /etc/systemd -type f -exec cat {} + | cksum
+	find /sys/fs/cgroup -name ibpb.policy -exec grep -vx -e none -e '' {} + | sort
+}
+
+# audit CGROUP... -- COMMAND...: sets barriers, entries and missed
+audit() {
+	audit_tool "$@" >"${out:?}" 2>&1 || fail "$(cat "$out")"
+	echo "# $(tail -n 1 "$out")"
+	# shellcheck disable=SC2034 # for the caller
+	read -r _ barriers _ entries _ missed <<-END
+		$(tail -n 1 "$out")
+	END
+}

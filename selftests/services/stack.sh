@@ -1,0 +1,107 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# Debian's nginx, php-fpm and PostgreSQL, serving a page of five queries.
+#
+#   stack.sh start            set it up, start it now and at each boot, and warm it up
+#   stack.sh prctl on|off     from the next start or restart: under PR_SPEC_DISABLE or not
+#   stack.sh restart          restart all three, and warm them up
+#   stack.sh warm             wait for the page, and request it ten times
+#   stack.sh load N           request it N times; fail unless each answer is right
+#   stack.sh audit            the barriers of 100 requests, as audit_tool prints them
+#   stack.sh units            the units' names
+set -eu
+# shellcheck source=guest.sh
+. "$(dirname "$0")/guest.sh"
+
+units="nginx.service php8.4-fpm.service postgresql@17-main.service"
+url=http://127.0.0.1/items.php
+page="1 4 9 16 25 "
+
+configure() {
+	cat >/etc/nginx/sites-available/default <<-'END'
+		server {
+			listen 80;
+			root /var/www/html;
+			location ~ \.php$ {
+				include snippets/fastcgi-php.conf;
+				fastcgi_pass unix:/run/php/php8.4-fpm.sock;
+			}
+		}
+	END
+	cat >/var/www/html/items.php <<-'END'
+		<?php
+		$db = pg_pconnect("dbname=postgres user=www-data");
+		for ($id = 1; $id <= 5; $id++)
+			echo pg_fetch_result(pg_query($db, "select price from items where id = $id"), 0, 0), " ";
+	END
+	for unit in nginx php8.4-fpm postgresql; do
+		ln -s /usr/lib/systemd/system/$unit.service /etc/systemd/system/multi-user.target.wants
+	done
+}
+
+fill_database() {
+	setpriv --reuid=postgres /usr/lib/postgresql/17/bin/psql -qU postgres -c '
+		create table items as select id, id * id as price from generate_series(1, 5) id;
+		create user "www-data";
+		grant select on items to "www-data"'
+}
+
+serves() {
+	[ "$(curl -s $url)" = "$page" ]
+}
+
+warm() {
+	soon serves
+	ab -n 10 $url >/dev/null
+}
+
+# ab takes an answer of another length than the first for a failure.
+check() {
+	printf '%s\n' "$2" | tr -s ' \n' ' ' |
+		grep -q "Length: ${#page} bytes .* Complete requests: $1 Failed requests: 0 Total" || {
+		printf '%s\n' "$2" >&2
+		exit 1
+	}
+}
+
+stock_prctl() {
+	for unit in $units; do
+		folder=/etc/systemd/system/$unit.d
+		if [ "$1" = on ]; then
+			mkdir -p "$folder"
+			sed -n 's|^ExecStart=-\?|[Service]\nExecStart=\n&/spectune/seccomp_tool --prctl |p' \
+				"/usr/lib/systemd/system/$(echo "$unit" | sed 's/@.*\./@./')" >"$folder/prctl.conf"
+		else
+			rm "$folder/prctl.conf"
+			rmdir --ignore-fail-on-non-empty "$folder"
+		fi
+	done
+	systemctl daemon-reload
+}
+
+# shellcheck disable=SC2086 # a list of units
+case ${1:-}:${2:-} in
+start:)
+	configure
+	systemctl start $units
+	fill_database
+	warm
+	;;
+prctl:on | prctl:off) stock_prctl "$2" ;;
+restart:)
+	systemctl restart $units
+	warm
+	;;
+warm:) warm ;;
+load:[1-9]*) check "$2" "$(ab -q -n "$2" $url)" ;;
+audit:)
+	said=$(audit_tool $units -- ab -n 100 $url)
+	check 100 "$said"
+	printf '%s\n' "$said" | tail -n 1
+	;;
+units:) echo $units ;;
+*)
+	sed -n 's/^#   /usage: /p' "$0" >&2
+	exit 2
+	;;
+esac
