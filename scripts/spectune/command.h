@@ -9,6 +9,7 @@
 #include "json.h"
 
 #define MODULE_DIR	"/sys/kernel/spectune"
+#define CGROUP_DIR	"/sys/fs/cgroup"
 #define JSON_FORMAT	1
 #define EXIT_USAGE	2
 
@@ -39,11 +40,20 @@ void feature_status(int feature, struct status *status);
 bool module_loaded(void);
 void need_module(void);
 bool ibpb_always_on(void);
+bool ibpb_conditional(void);
+bool seccomp_forces_barriers(void);
+bool smt_active(void);
+bool on_arm64(void);
 
 /* Read a file's first line. On failure it is empty, and errno says why. */
 bool read_line(char *line, size_t size, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-void print_visible(const char *text);
+/* These exit when memory runs out. The command is brief, and frees nothing. */
+char *text_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void *resized(void *array, size_t count, size_t size);
+char *visible(const char *text);
+/* 0 if @text is not a positive number. */
+int parse_number(const char *text);
 void usage(void);
 void bad_usage(int status, const char *format, ...)
 	__attribute__((noreturn, format(printf, 2, 3)));
@@ -51,6 +61,12 @@ void bad_option(int status, int option, char **argv) __attribute__((noreturn));
 
 void describe_process(pid_t pid, bool json);
 
+int command_attach(int argc, char **argv);
+int command_disable(int argc, char **argv);
+int command_enable(int argc, char **argv);
+int command_hook(int argc, char **argv);
+int command_pairs(int argc, char **argv);
+int command_ps(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_set(int argc, char **argv);
 int command_stats(int argc, char **argv);

@@ -56,3 +56,42 @@ bool ibpb_always_on(void)
 	read_line(line, sizeof(line), "/sys/devices/system/cpu/vulnerabilities/spectre_v2");
 	return strstr(line, "IBPB: always-on");
 }
+
+bool seccomp_forces_barriers(void)
+{
+	const char *last = "";
+	char line[8192];
+
+	read_line(line, sizeof(line), "/proc/cmdline");
+	for (char *word = strtok(line, " "); word; word = strtok(NULL, " ")) {
+		if (!strncmp(word, "spectre_v2_user=", 16))
+			last = word + 16;
+	}
+	return !strncmp(last, "seccomp", 7);
+}
+
+/* A CPU with STIBP alone accepts the stock prctl too, and has no barrier to issue. */
+bool ibpb_conditional(void)
+{
+	char line[512];
+
+	read_line(line, sizeof(line), "/sys/devices/system/cpu/vulnerabilities/spectre_v2");
+	return strstr(line, "IBPB: conditional");
+}
+
+bool smt_active(void)
+{
+	char smt[8];
+
+	read_line(smt, sizeof(smt), "/sys/devices/system/cpu/smt/active");
+	return strcmp(smt, "0");
+}
+
+bool on_arm64(void)
+{
+#ifdef __aarch64__
+	return true;
+#else
+	return false;
+#endif
+}

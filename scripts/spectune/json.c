@@ -4,8 +4,7 @@
 
 #include "json.h"
 
-/* The length of the well-formed multi-byte UTF-8 character at @c, or 0. */
-static int utf8_length(const unsigned char *c)
+int utf8_length(const unsigned char *c)
 {
 	int length = *c < 0xc2 ? 0 : *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : *c < 0xf5 ? 4 : 0;
 

@@ -12,18 +12,28 @@ void usage(void)
 {
 	fputs("Usage:\n"
 	      " spectune status [--json] [PID]\n"
-	      " spectune run [OPTION]... -- PROGRAM [ARG]...\n"
+	      " spectune run POLICY [--fallback] -- PROGRAM [ARG]...\n"
+	      " spectune attach POLICY (--unit UNIT | --cgroup PATH | PID)...\n"
+	      " spectune enable POLICY [--require] UNIT...\n"
+	      " spectune disable UNIT...\n"
+	      " spectune ps [--json]\n"
+	      " spectune pairs [--json] [--seconds N]\n"
 	      " spectune set FEATURE VALUE\n"
 	      " spectune stats [--json | --prometheus] [--interval SECONDS]\n"
 	      "\n"
 	      "Show, tune and use the CPU mitigations of the spectune patches.\n"
 	      "\n"
-	      "Options for run:\n"
-	      " --protect      protect the program from other processes\n"
-	      " --sandbox      protect other processes from the program\n"
-	      " --domain       no barriers among it and its children (sets no_new_privs)\n"
+	      "A POLICY is any of:\n"
+	      " --protect      protect it from other processes\n"
+	      " --sandbox      protect other processes from it\n"
+	      " --domain       no barriers among its processes (with run, sets no_new_privs)\n"
+	      " --domain=NAME  no barriers among all that are given this name (needs root)\n"
 	      " --lock         it cannot clear these again\n"
 	      " --untrusted    protect everything else from it, the kernel included\n"
+	      "\n"
+	      "On a kernel that cannot give the policy:\n"
+	      " --fallback     run uses PR_SPEC_DISABLE in place of a mode\n"
+	      " --require      an enabled unit does not start\n"
 	      "\n"
 	      "Settings:\n"
 	      " pti on|off     pti/max_pages 1-64     ht-protect off|on|guest     stats on|off\n"
@@ -67,12 +77,18 @@ static int dispatch(int argc, char **argv)
 	} commands[] = {
 		{ "status", command_status },
 		{ "run", command_run },
+		{ "attach", command_attach },
+		{ "enable", command_enable },
+		{ "disable", command_disable },
+		{ "hook", command_hook },
+		{ "ps", command_ps },
+		{ "pairs", command_pairs },
 		{ "set", command_set },
 		{ "stats", command_stats },
 	};
 
 	if (!argc)
-		bad_usage(EXIT_USAGE, "name a command: status, run, set or stats");
+		bad_usage(EXIT_USAGE, "name a command, such as status, run or enable");
 	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
 		if (!strcmp(argv[0], commands[i].name))
 			return commands[i].run(argc, argv);

@@ -1,114 +1,141 @@
 // SPDX-License-Identifier: GPL-2.0
-/* `spectune status PID`: what a process pays for, and why. */
+/* Read what /proc says of processes. */
 #include <dirent.h>
 #include <err.h>
 #include <errno.h>
-#include <stdint.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "command.h"
+#include "process.h"
 
-enum { PROTECT, SANDBOX, STOCK_PRCTL, SECCOMP, ALWAYS_ON, CAUSES };
-
-static const struct {
-	const char *key, *text;
-} causes[CAUSES] = {
-	[PROTECT] = { "protect", "its mode is protect: a barrier before it, if an outsider ran" },
-	[SANDBOX] = { "sandbox", "its mode is sandbox: a barrier after it, before an outsider" },
-	[STOCK_PRCTL] = { "stock-prctl",
-			  "a thread has PR_SPEC_INDIRECT_BRANCH off: barriers both ways; one mode bit instead would halve them" },
-	[SECCOMP] = { "seccomp",
-		      "seccomp forced barriers both ways, as spectre_v2_user=seccomp asks; SECCOMP_FILTER_FLAG_SPEC_ALLOW avoids that" },
-	[ALWAYS_ON] = { "always-on",
-			"IBPB is always-on: every switch between processes has a barrier; see spectre_v2_user=" },
-};
-
-struct process {
-	char name[80], ibpb[64], bse[32];
-	bool cause[CAUSES];
-	int tagged;		/* -1 if that cannot be told */
-};
-
-static bool seccomp_forces_barriers(void)
+static FILE *open_in(pid_t pid, const char *name)
 {
-	const char *last = "";
-	char line[8192];
+	char path[64];
 
-	read_line(line, sizeof(line), "/proc/cmdline");
-	for (char *word = strtok(line, " "); word; word = strtok(NULL, " ")) {
-		if (!strncmp(word, "spectre_v2_user=", 16))
-			last = word + 16;
-	}
-	return !strncmp(last, "seccomp", 7);
-}
-
-/* A CPU with STIBP alone accepts the stock prctl too, and has no barrier to issue. */
-static bool ibpb_conditional(void)
-{
-	char line[512];
-
-	read_line(line, sizeof(line), "/sys/devices/system/cpu/vulnerabilities/spectre_v2");
-	return strstr(line, "IBPB: conditional");
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return fopen(path, "r");
 }
 
 static void read_thread(struct process *process, pid_t pid, pid_t tid)
 {
-	char path[64], line[256], branch[64] = "";
+	char path[32], line[256], branch[64] = "";
+	unsigned int real = 1, saved = 1;
 	int seccomp = 0;
-	uint64_t cookie;
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/status", pid, tid);
-	file = fopen(path, "r");
+	snprintf(path, sizeof(path), "task/%d/status", tid);
+	file = open_in(pid, path);
 	if (!file)
 		return;
 	while (fgets(line, sizeof(line), file)) {
 		if (sscanf(line, "Seccomp: %d", &seccomp) == 1 ||
+		    sscanf(line, "Uid: %u %u %u", &real, &process->uid, &saved) == 3 ||
 		    sscanf(line, "SpeculationIndirectBranch: %63[^\n]", branch) == 1 ||
 		    sscanf(line, "SpeculationIBPBMode: %63[^\n]", process->ibpb) == 1 ||
 		    sscanf(line, "SpeculationBSE: %31[^\n]", process->bse) == 1)
 			continue;
 	}
 	fclose(file);
+	process->root = !real || !process->uid || !saved;
 
 	if (!strcmp(branch, "conditional force disabled"))
 		process->cause[seccomp && seccomp_forces_barriers() ? SECCOMP : STOCK_PRCTL] = true;
 	else if (!strcmp(branch, "conditional disabled"))
 		process->cause[STOCK_PRCTL] = true;
 
-	if (process->tagged < 1 && !prctl(PR_SCHED_CORE, PR_SCHED_CORE_GET, tid, 0, &cookie))
-		process->tagged = !!cookie;
+	if (process->tagged < 1 &&
+	    !prctl(PR_SCHED_CORE, PR_SCHED_CORE_GET, tid, 0, &process->cookie))
+		process->tagged = !!process->cookie;
 }
 
-static void read_process(struct process *process, pid_t pid)
+static void read_domain(struct process *process, pid_t pid)
+{
+	FILE *file = open_in(pid, "ibpb");
+	char line[512];
+
+	if (!file)
+		return;
+	while (fgets(line, sizeof(line), file)) {
+		process->apart |= !strcmp(line, "apart: yes\n");
+		if (sscanf(line, "domain: %31s", process->token) == 1 ||
+		    sscanf(line, "side: %7s", process->side) == 1 ||
+		    sscanf(line, "outside: %31s", process->outside) == 1 ||
+		    sscanf(line, "name:%*c%255[^\n]", process->domain) == 1)
+			continue;
+	}
+	fclose(file);
+}
+
+/* A name can hold newlines and brackets, so it ends at the last bracket. */
+static bool read_stat(struct process *process, pid_t pid)
+{
+	static const unsigned int pf_kthread = 0x00200000;
+	FILE *file = open_in(pid, "stat");
+	char text[512], *name, *end;
+	unsigned int flags;
+
+	if (!file)
+		return false;
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+
+	name = strchr(text, '(');
+	end = strrchr(text, ')');
+	errno = ESRCH;
+	if (!name || !end || sscanf(end, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1)
+		return false;
+	snprintf(process->name, sizeof(process->name), "%.*s", (int)(end - name - 1), name + 1);
+	process->kthread = flags & pf_kthread;
+	return true;
+}
+
+char *cgroup_of(pid_t pid)
+{
+	FILE *file = open_in(pid, "cgroup");
+	char line[PATH_MAX], *path = NULL;
+
+	if (!file)
+		return NULL;
+	while (!path && fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, "0::", 3))
+			path = text_of(CGROUP_DIR "%.*s", (int)strcspn(line + 3, "\n"), line + 3);
+	}
+	fclose(file);
+	return path;
+}
+
+static void read_unit(struct process *process, pid_t pid)
+{
+	char *path = cgroup_of(pid), *rest = path, *name;
+
+	while ((name = strsep(&rest, "/"))) {
+		const char *type = strrchr(name, '.') ?: "";
+
+		if (!strcmp(type, ".service") || !strcmp(type, ".scope") || !strcmp(type, ".slice"))
+			snprintf(process->unit, sizeof(process->unit), "%s", name + (*name == '_'));
+	}
+	free(path);
+}
+
+bool read_process(struct process *process, pid_t pid)
 {
 	struct dirent *entry;
 	char path[64];
-	size_t length;
-	FILE *comm;
 	DIR *tasks;
 
+	*process = (struct process){ .ibpb = "absent", .bse = "absent", .tagged = -1 };
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	tasks = opendir(path);
-	if (!tasks && errno == ENOENT)
-		errx(1, "no process has PID %d", pid);
 	if (!tasks)
-		err(1, "%s", path);
+		return false;
 	while ((entry = readdir(tasks)))
 		read_thread(process, pid, atoi(entry->d_name));
 	closedir(tasks);
-
-	/* A name can hold newlines. */
-	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
-	comm = fopen(path, "r");
-	if (!comm)
-		errx(1, "process %d has gone", pid);
-	length = fread(process->name, 1, sizeof(process->name), comm);
-	process->name[length ? length - 1 : 0] = '\0';
-	fclose(comm);
+	read_domain(process, pid);
+	read_unit(process, pid);
 
 	process->cause[PROTECT] = strstr(process->ibpb, "protect");
 	process->cause[SANDBOX] = strstr(process->ibpb, "sandbox");
@@ -117,63 +144,40 @@ static void read_process(struct process *process, pid_t pid)
 		process->cause[STOCK_PRCTL] = false;
 		process->cause[SECCOMP] = false;
 	}
+	return read_stat(process, pid);
 }
 
-static void print_json(const struct process *process, pid_t pid)
+void each_process(void (*visit)(pid_t pid, const struct process *process, void *data), void *data)
 {
-	const char *separator = "";
+	DIR *proc = opendir("/proc");
+	struct process process;
+	struct dirent *entry;
 
-	printf("{\"format\": %d, \"pid\": %d, \"name\": ", JSON_FORMAT, pid);
-	print_json_string(process->name);
-	printf(", \"ibpb_mode\": ");
-	print_json_string(process->ibpb);
-	printf(", \"barrier_causes\": [");
-	for (int i = 0; i < CAUSES; i++) {
-		if (process->cause[i]) {
-			printf("%s\"%s\"", separator, causes[i].key);
-			separator = ", ";
-		}
+	if (!proc)
+		err(1, "/proc");
+	while ((entry = readdir(proc))) {
+		pid_t pid = parse_number(entry->d_name);
+
+		if (pid && read_process(&process, pid))
+			visit(pid, &process, data);
 	}
-	printf("], \"tagged\": %s, \"bse\": ",
-	       process->tagged < 0 ? "null" : process->tagged ? "true" : "false");
-	print_json_string(process->bse);
-	puts("}");
+	closedir(proc);
 }
 
-static bool only_protected(const struct process *process)
+void print_json_member(const char *key, const char *text_or_empty)
 {
-	return process->cause[PROTECT] && !process->cause[SANDBOX] && !process->cause[ALWAYS_ON] &&
-	       !process->cause[STOCK_PRCTL] && !process->cause[SECCOMP];
+	printf(", \"%s\": ", key);
+	if (*text_or_empty)
+		print_json_string(text_or_empty);
+	else
+		printf("null");
 }
 
-static void print_text(const struct process *process, pid_t pid)
+void print_domain_json(const struct process *process)
 {
-	bool pays = false;
-
-	printf("Process:    %d (", pid);
-	print_visible(process->name);
-	printf(")\nIBPB mode:  %s\n", process->ibpb);
-	for (int i = 0; i < CAUSES; i++) {
-		if (process->cause[i])
-			printf("%-11s %s\n", pays ? "" : "Barriers:", causes[i].text);
-		pays |= process->cause[i];
-	}
-	if (!pays)
-		puts("Barriers:   none of its own");
-	else if (strstr(process->ibpb, "shared"))
-		puts("            but none within its domain");
-	if (only_protected(process))
-		puts("Limit:      no barrier follows it, so the next process can probe its branches");
-	if (process->tagged >= 0)
-		printf("Cookie:     %s\n", process->tagged ? "tagged" : "untagged");
-	if (strcmp(process->bse, "absent"))
-		printf("BSE:        %s\n", process->bse);
-}
-
-void describe_process(pid_t pid, bool json)
-{
-	struct process process = { .ibpb = "absent", .bse = "absent", .tagged = -1 };
-
-	read_process(&process, pid);
-	(json ? print_json : print_text)(&process, pid);
+	print_json_member("unit", process->unit);
+	print_json_member("domain", process->domain);
+	print_json_member("domain_token", process->token);
+	print_json_member("side", process->side);
+	print_json_member("outside", process->outside);
 }

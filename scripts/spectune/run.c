@@ -7,16 +7,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <spectune.h>
-
-#include "command.h"
+#include "policy.h"
 
 /* As env(1) has them. */
 #define EXIT_OURS		125
 #define EXIT_CANNOT_EXEC	126
 #define EXIT_NOT_FOUND		127
-
-#define DIRECTIONS (PR_SPEC_IBPB_MODE_SANDBOX | PR_SPEC_IBPB_MODE_PROTECT)
 
 static int get(unsigned long which)
 {
@@ -57,7 +53,6 @@ static void set(int feature, const char *what, unsigned long which, unsigned lon
 
 static void take_cookie(void)
 {
-	char smt[8];
 	int error;
 
 	if (!prctl(PR_SCHED_CORE, PR_SCHED_CORE_CREATE, 0UL, 1UL /* the process */, 0UL))
@@ -65,76 +60,107 @@ static void take_cookie(void)
 	error = errno;
 
 	/* Without siblings there is nobody to keep apart. */
-	read_line(smt, sizeof(smt), "/sys/devices/system/cpu/smt/active");
-	if (error == ENODEV || !strcmp(smt, "0"))
+	if (error == ENODEV || !smt_active())
 		return;
 	errx(EXIT_OURS, "cannot take a core-scheduling cookie: %s", error != EINVAL ?
 	     strerror(error) : "the kernel lacks CONFIG_SCHED_CORE; set it, or turn SMT off");
 }
 
-static bool on_arm64(void)
+static bool has_modes(void)
 {
-#ifdef __aarch64__
-	return true;
-#else
-	return false;
-#endif
+	return get(PR_SPEC_IBPB_MODE) >= 0 || (errno != ENODEV && errno != ENXIO);
+}
+
+/* It has both directions and no domains, so it gives at least what was asked. */
+static void use_stock_prctl(const struct policy *policy)
+{
+	int state = get(PR_SPEC_INDIRECT_BRANCH);
+	bool inherited = state > 0 && (state & PR_SPEC_DISABLE);
+	bool forced = state > 0 && (state & PR_SPEC_FORCE_DISABLE);
+
+	if (state == PR_SPEC_NOT_AFFECTED || forced || !(policy->mode & DIRECTIONS || inherited))
+		return;
+	if (!prctl(PR_SET_SPECULATION_CTRL, PR_SPEC_INDIRECT_BRANCH,
+		   policy->mode & PR_SPEC_IBPB_MODE_LOCK ? PR_SPEC_FORCE_DISABLE : PR_SPEC_DISABLE,
+		   0UL, 0UL))
+		return;
+	errx(EXIT_OURS, "cannot fall back on PR_SPEC_DISABLE: %s", errno == EPERM ?
+	     "the kernel's Spectre-v2 protection for processes is off; see spectre_v2_user=" :
+	     strerror(errno));
+}
+
+static void use_prctls(const struct policy *policy)
+{
+	/* Naming a mode leaves a domain, and a lock forbids starting one. */
+	if (policy->mode & DIRECTIONS) {
+		int inherited = get(PR_SPEC_IBPB_MODE);
+
+		set(IBPB, "set the IBPB mode", PR_SPEC_IBPB_MODE,
+		    (policy->mode | (inherited > 0 ? inherited : 0)) & DIRECTIONS);
+	}
+	if (policy->domain)
+		set(IBPB, "start a domain", PR_SPEC_IBPB_DOMAIN,
+		    PR_SPEC_IBPB_DOMAIN_SHARED | PR_SPEC_IBPB_DOMAIN_KEEP_EXEC);
+	if (policy->mode & PR_SPEC_IBPB_MODE_LOCK)
+		set(IBPB, "lock the IBPB mode", PR_SPEC_IBPB_MODE, PR_SPEC_IBPB_MODE_LOCK);
+}
+
+static void join_named_domain(const struct policy *policy)
+{
+	struct policy modes = { .mode = policy->mode, .domain = true, .name = policy->name };
+	struct refusal refusal;
+
+	if (!give_policy(&modes, open_process(getpid()), &refusal))
+		errx(EXIT_OURS, "cannot join %s: %s", visible(policy->name), refusal.why);
+}
+
+/* These change credentials before they start the container. */
+static void warn_of_runtime(const char *program)
+{
+	static const char * const runtimes[] = { "runc", "crun", "podman", "bwrap" };
+
+	for (size_t i = 0; i < sizeof(runtimes) / sizeof(*runtimes); i++) {
+		if (!strcmp(basename(program), runtimes[i]))
+			warnx("what %s starts will leave this domain; use --domain=NAME, or attach to its cgroup",
+			      runtimes[i]);
+	}
 }
 
 int command_run(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "protect", no_argument, NULL, 'p' },
-		{ "sandbox", no_argument, NULL, 's' },
-		{ "domain", no_argument, NULL, 'd' },
-		{ "lock", no_argument, NULL, 'l' },
-		{ "untrusted", no_argument, NULL, 'u' },
-		{ "help", no_argument, NULL, 'h' },
+		POLICY_OPTIONS,
+		{ "fallback", no_argument, NULL, 'f' },
 		{}
 	};
-	bool domain = false, lock = false, untrusted = false;
-	int option, mode = 0;
+	struct policy policy = {};
+	bool fallback = false;
+	int option;
 
 	while ((option = getopt_long(argc, argv, "+:h", options, NULL)) != -1) {
-		if (option == 'p')
-			mode |= PR_SPEC_IBPB_MODE_PROTECT;
-		else if (option == 's')
-			mode |= PR_SPEC_IBPB_MODE_SANDBOX;
-		else if (option == 'd')
-			domain = true;
-		else if (option == 'l')
-			lock = true;
-		else if (option == 'u')
-			untrusted = true;
+		if (option == 'f')
+			fallback = true;
 		else
-			bad_option(EXIT_OURS, option, argv);
+			policy_option(&policy, option, argv, EXIT_OURS);
 	}
 	if (optind == argc)
 		bad_usage(EXIT_OURS, "name the program to run");
 
-	if (untrusted && on_arm64()) {
+	if (policy.mark)
 		set(BSE, "mark the program", PR_SPEC_BSE, PR_SPEC_FORCE_DISABLE);
-	} else if (untrusted) {
-		mode |= PR_SPEC_IBPB_MODE_SANDBOX;
-		lock = true;
-	}
-
-	/* Naming a mode leaves a domain, and a lock forbids starting one. */
-	if (mode) {
-		int inherited = get(PR_SPEC_IBPB_MODE);
-
-		set(IBPB, "set the IBPB mode", PR_SPEC_IBPB_MODE,
-		    mode | (inherited > 0 ? inherited & DIRECTIONS : 0));
-	}
-	if (domain) {
+	if (policy.domain && !policy.name) {
 		if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL))
 			err(EXIT_OURS, "cannot set no_new_privs");
-		set(IBPB, "start a domain", PR_SPEC_IBPB_DOMAIN,
-		    PR_SPEC_IBPB_DOMAIN_SHARED | PR_SPEC_IBPB_DOMAIN_KEEP_EXEC);
+		warn_of_runtime(argv[optind]);
 	}
-	if (lock)
-		set(IBPB, "lock the IBPB mode", PR_SPEC_IBPB_MODE, PR_SPEC_IBPB_MODE_LOCK);
-	if (untrusted && !on_arm64())
+
+	if (fallback && !has_modes())
+		use_stock_prctl(&policy);
+	else if (policy.name)
+		join_named_domain(&policy);
+	else
+		use_prctls(&policy);
+	if (policy.tag)
 		take_cookie();
 
 	execvp(argv[optind], argv + optind);

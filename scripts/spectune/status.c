@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <getopt.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,9 +61,7 @@ int command_status(int argc, char **argv)
 		{}
 	};
 	bool json = false;
-	int option;
-	char *end;
-	long pid;
+	int option, pid;
 
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		if (option != 'j')
@@ -76,8 +73,8 @@ int command_status(int argc, char **argv)
 		return 0;
 	}
 
-	pid = strtol(argv[optind], &end, 10);
-	if (*end || pid <= 0 || pid > INT_MAX)
+	pid = parse_number(argv[optind]);
+	if (!pid)
 		bad_usage(EXIT_USAGE, "'%s' is not a PID", argv[optind]);
 	if (optind + 1 < argc)
 		bad_usage(EXIT_USAGE, "status takes one PID");

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Read one-line files, and print text that users control. */
+/* Read one-line files, and handle text that users control. */
+#include <err.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "command.h"
@@ -30,9 +32,41 @@ bool read_line(char *line, size_t size, const char *format, ...)
 	return ok;
 }
 
-/* Nothing that a terminal would act on. */
-void print_visible(const char *text)
+char *text_of(const char *format, ...)
 {
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		err(1, NULL);
+	va_end(args);
+	return text;
+}
+
+void *resized(void *array, size_t count, size_t size)
+{
+	array = reallocarray(array, count, size);
+	if (!array)
+		err(1, NULL);
+	return array;
+}
+
+/* Nothing that a terminal would act on. */
+char *visible(const char *text)
+{
+	char *shown = resized(NULL, strlen(text) + 1, 4), *end = shown;
+
+	*end = '\0';
 	for (const unsigned char *c = (const void *)text; *c; c++)
-		printf(*c < ' ' || *c > '~' || *c == '\\' ? "\\x%02x" : "%c", *c);
+		end += sprintf(end, *c < ' ' || *c > '~' || *c == '\\' ? "\\x%02x" : "%c", *c);
+	return shown;
+}
+
+int parse_number(const char *text)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	return *end || number <= 0 || number > INT_MAX ? 0 : number;
 }
