@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who pays under spectre_bse=prctl, as the test firmware counts it. */
+#include <fcntl.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "calls.h"
 #include "kselftest_harness.h"
 #include "util.h"
 
+#define CGROUP		"/sys/fs/cgroup/bse-mark"
 #define TIMES		100
 #define MARKED		(PR_SPEC_PRCTL | PR_SPEC_FORCE_DISABLE)
 #define UNMARKED	(PR_SPEC_PRCTL | PR_SPEC_ENABLE)
@@ -27,7 +31,13 @@ static int mark(void *unused)
 }
 
 FIXTURE(mark) {};
-FIXTURE_TEARDOWN(mark) {}
+
+FIXTURE_TEARDOWN(mark)
+{
+	/* A thread that has been joined may still be on its way out. */
+	while (rmdir(CGROUP) && errno == EBUSY && !*slurp(CGROUP "/cgroup.procs"))
+		usleep(1000);
+}
 
 FIXTURE_SETUP(mark)
 {
@@ -77,7 +87,7 @@ static void *run_elsewhere(void *calls)
 	return NULL;
 }
 
-TEST_F(mark, reaches_a_thread_that_runs_elsewhere)
+static void mark_beside_a_thread(struct __test_metadata *_metadata, int (*how)(void *))
 {
 	pthread_t thread;
 	uint64_t calls;
@@ -89,10 +99,53 @@ TEST_F(mark, reaches_a_thread_that_runs_elsewhere)
 	ASSERT_EQ(0, pthread_setaffinity_np(thread, sizeof(cpu), &cpu));
 	while (!__atomic_load_n(&phase, __ATOMIC_SEQ_CST))
 		usleep(1000);
-	ASSERT_EQ(0, mark(NULL));
+	ASSERT_EQ(0, how(NULL));
 	__atomic_store_n(&phase, 2, __ATOMIC_SEQ_CST);
 	pthread_join(thread, NULL);
 	EXPECT_LE(TIMES, calls);
+}
+
+static int mark_by_pid(void *unused)
+{
+	return spit("/proc/self/spectre_bse", "1");
+}
+
+static int mark_the_cgroup(void *unused)
+{
+	return spit(CGROUP "/spectre_bse.marked", "1");
+}
+
+TEST_F(mark, reaches_a_thread_that_runs_elsewhere)
+{
+	mark_beside_a_thread(_metadata, mark);
+}
+
+TEST_F(mark, by_pid_reaches_a_running_thread)
+{
+	mark_beside_a_thread(_metadata, mark_by_pid);
+}
+
+TEST_F(mark, by_cgroup_reaches_a_running_thread)
+{
+	ASSERT_EQ(0, mkdir(CGROUP, 0755));
+	ASSERT_EQ(0, spit(CGROUP "/cgroup.procs", "0"));
+	mark_beside_a_thread(_metadata, mark_the_cgroup);
+	ASSERT_EQ(0, spit("/sys/fs/cgroup/cgroup.procs", "0"));
+}
+
+TEST_F(mark, a_child_born_in_a_cgroup)
+{
+	struct clone_args args = { .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD };
+	pid_t child;
+
+	ASSERT_EQ(0, mkdir(CGROUP, 0755));
+	ASSERT_EQ(0, mark_the_cgroup(NULL));
+	args.cgroup = open(CGROUP, O_PATH);
+	child = syscall(SYS_clone3, &args, sizeof(args));
+	if (!child)
+		_exit(calls_during_system_calls(0) < TIMES);
+	EXPECT_EQ(0, reap(child));
+	EXPECT_EQ(0, calls_during_system_calls(0));
 }
 
 TEST_F(mark, a_vfork_child_does_not_mark_its_parent)

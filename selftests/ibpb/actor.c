@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "changes.h"
+#include "policies.h"
 #include "stage.h"
 #include "util.h"
 
@@ -112,6 +113,12 @@ static int perform(struct step *step)
 	case BORROW_MM:
 		snprintf(text, sizeof(text), "%d", stage->tid[step->arg]);
 		return spit("/sys/module/borrow_mm_kmod/parameters/pid", text);
+	case KEEP_CAPS:
+		return keep_capabilities();
+	case ATTACH:
+		return attach_policy(stage->tid[WHOM(step->arg)], WHAT(step->arg));
+	case MOVE:
+		return move_to(stage->tid[WHOM(step->arg)], WHAT(step->arg));
 	default:
 		return 0;
 	}

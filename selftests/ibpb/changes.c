@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <linux/securebits.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -32,6 +33,8 @@ static long change_now(enum change change, gid_t id)
 	switch (change) {
 	case ALL_UIDS:
 		return syscall(SYS_setresuid, id, id, id);
+	case ROOT_UIDS:
+		return syscall(SYS_setresuid, 0, 0, 0);
 	case SAVED_UID:
 		return syscall(SYS_setresuid, -1, -1, id);
 	case FS_UID:
@@ -67,6 +70,22 @@ static long change_now(enum change change, gid_t id)
 int make_change(enum change change, int fresh_id)
 {
 	return change_now(change, fresh_id) ? -errno : 0;
+}
+
+int keep_capabilities(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct caps[2];
+
+	if (syscall(SYS_capget, &header, caps))
+		return -errno;
+	for (int i = 0; i < 2; i++)
+		caps[i].inheritable = caps[i].permitted;
+	if (syscall(SYS_capset, &header, caps))
+		return -errno;
+	for (int cap = 0; cap < 64; cap++)
+		prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, cap, 0, 0);
+	return prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP, 0, 0, 0) ? -errno : 0;
 }
 
 int install_filter(int flags)

@@ -8,6 +8,7 @@
 
 /* Both act on the calling thread alone, and return 0 or -errno. */
 int make_change(enum change change, int fresh_id);
+int keep_capabilities(void);
 int install_filter(int flags);
 
 #endif

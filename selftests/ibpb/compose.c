@@ -9,6 +9,8 @@
 
 #define STEPS		400
 #define MOST_ALIVE	7
+/* The first kinds of step in add_random(), which use the prctls. */
+#define KINDS_THAT_ASK	11
 
 static struct script script;
 static struct world world;
@@ -81,9 +83,9 @@ static void add_stock(int actor, int cpu)
 	add(lender, RUN, 0, cpu);
 }
 
-static void add_random(int actor, int cpu)
+static void add_random(int actor, int cpu, int first_kind)
 {
-	int kind = random_below(&state, 40);
+	int kind = first_kind + random_below(&state, 40 - first_kind);
 
 	if (stock_only && kind <= 7)
 		return add_stock(actor, cpu);
@@ -131,6 +133,33 @@ static void add_random(int actor, int cpu)
 	add(actor, RUN, 0, cpu);
 }
 
+/* Asking for its own protection is for good, so the first process never does. */
+static void add_named(int actor, int cpu)
+{
+	int anyone = anyone_but(-1);
+
+	switch (random_below(&state, 16)) {
+	case 0 ... 1:
+		return add(actor, ATTACH, ON(anyone, ONE_OF(NAME_A, NAME_A, NAME_B) |
+					     ONE_OF(0, PROTECT, PROTECT, SANDBOX)), cpu);
+	case 2:
+		return add(actor, ATTACH, ON(anyone, random_mode()), cpu);
+	case 3 ... 4:
+		/* That waits for RCU, and so for the spinner. */
+		if (spinner >= 0)
+			break;
+		return add(actor, MOVE, ON(anyone, random_below(&state, CGROUPS)), cpu);
+	case 5 ... 7:
+		return add(actor, CHANGE, ONE_OF(ALL_UIDS, ROOT_UIDS), cpu);
+	case 8:
+		if (alive(world.actor[actor].process) > 1)
+			break;
+		return add(actor, EXEC, 0, cpu);
+	}
+	add_random(actor, cpu, world.actor[actor].process == world.process ||
+			       random_below(&state, 8) ? KINDS_THAT_ASK : 0);
+}
+
 static void end_spin(void)
 {
 	add(spinner, RUN, 0, spinner_cpu);
@@ -138,16 +167,16 @@ static void end_spin(void)
 	spinner = -1;
 }
 
-struct script *compose(uint64_t seed, bool stock)
+struct script *compose(uint64_t seed, enum repertoire repertoire)
 {
 	int cpu = 0;
 
 	state = seed;
-	stock_only = stock;
+	stock_only = repertoire == STOCK;
 	spinner = -1;
 	script.length = 0;
 	world_start(&world);
-	add(0, RUN, 0, 0);
+	add(0, repertoire == NAMED ? KEEP_CAPS : RUN, 0, 0);
 	while (script.length < STEPS) {
 		if (spinner >= 0 && !random_below(&state, 8))
 			end_spin();
@@ -155,7 +184,10 @@ struct script *compose(uint64_t seed, bool stock)
 			cpu = !spinner_cpu;
 		else if (!random_below(&state, 8))
 			cpu = !cpu;
-		add_random(anyone_but(spinner), cpu);
+		if (repertoire == NAMED)
+			add_named(anyone_but(spinner), cpu);
+		else
+			add_random(anyone_but(spinner), cpu, 0);
 	}
 	if (spinner >= 0)
 		end_spin();

@@ -35,7 +35,7 @@ int main(void)
 
 	printf("modes %s\n", ibpb_modes_missing() ?: "are in use");
 	for (unsigned long seed = first; seed < first + seeds; seed++) {
-		struct script *script = compose(seed, true);
+		struct script *script = compose(seed, STOCK);
 		const char *obstacle;
 
 		/* The actors are forked from this process. */

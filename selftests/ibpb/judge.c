@@ -69,6 +69,107 @@ static void leave(struct world *world, struct process *process)
 		new_domain(world, process, PRIVATE);
 }
 
+static void go_apart(struct world *world, struct process *process)
+{
+	process->apart = APART;
+	leave(world, process);
+}
+
+static bool governed(const struct process *process)
+{
+	return process->name && !process->apart;
+}
+
+/* Each side of each name is a domain, with a number below zero. */
+static void place(struct world *world, struct process *process)
+{
+	bool root = false, rest = false;
+	int side;
+
+	for_each_thread(world, process, thread)
+		*(thread->root ? &root : &rest) = true;
+	side = -process->name - root;
+	if (process->undumpable || root == rest || (process->borrows && process->domain != side)) {
+		leave(world, process);
+	} else {
+		process->domain = side;
+		process->sharing = SHARED;
+	}
+}
+
+static void join(struct world *world, struct process *process, int name, bool by_cgroup)
+{
+	process->name = name;
+	process->by_cgroup = by_cgroup;
+	if (governed(process))
+		place(world, process);
+}
+
+static int attach(struct world *world, struct process *process, int policy)
+{
+	if (policy & NAMES) {
+		if (process->apart == APART)
+			return -EBUSY;
+		process->apart = JOINABLE;
+		join(world, process, policy & NAMES, false);
+	} else if (policy & (SANDBOX | PROTECT)) {
+		process->apart = process->apart ?: APART_BY_POLICY;
+		leave(world, process);
+	}
+	process->mode |= policy & ~NAMES;
+	return 0;
+}
+
+/* Modes add up, and the nearest policy decides on the domain. */
+static int policy_in(enum cgroup cgroup)
+{
+	int own = cgroups[cgroup].policy, above;
+
+	if (cgroup == NO_POLICY)
+		return 0;
+	above = policy_in(cgroups[cgroup].parent);
+	return own ? own | (above & ~NAMES) : above;
+}
+
+static void move(struct world *world, struct process *process, enum cgroup to)
+{
+	int policy = policy_in(to), name = policy & NAMES, directions = policy & ~NAMES;
+	bool fresh = directions &&
+		     (policy != policy_in(process->cgroup) || (directions & ~process->mode));
+
+	if (to == process->cgroup)
+		return;
+	process->cgroup = to;
+	if (name && name != process->name) {
+		join(world, process, name, true);
+	} else if (!name && (fresh || process->by_cgroup)) {
+		if (governed(process))
+			leave(world, process);
+		join(world, process, 0, false);
+	}
+	if (fresh && !governed(process))
+		leave(world, process);
+	process->mode |= directions;
+}
+
+static void change(struct world *world, struct actor *actor, enum change change)
+{
+	struct process *process = actor->process;
+	bool was_root = actor->root;
+
+	if (change == ROOT_UIDS && was_root)
+		return;
+	if (change == ALL_UIDS || change == ROOT_UIDS)
+		actor->root = change == ROOT_UIDS;
+	process->undumpable |= change == UNDUMPABLE;
+	actor->exec_leaves |= change == SAVED_UID || change == EFFECTIVE_GID;
+
+	if (change == UNDUMPABLE || (change < UNDUMPABLE && !governed(process)))
+		leave(world, process);
+	else if (actor->root != was_root)
+		place(world, process);
+}
+
 static int set_mode(struct world *world, struct process *process, int bits)
 {
 	bool locked = process->mode & LOCK;
@@ -77,14 +178,14 @@ static int set_mode(struct world *world, struct process *process, int bits)
 		return -EPERM;
 	process->mode = locked || bits == LOCK ? process->mode | bits : bits;
 	if (bits & (SANDBOX | PROTECT))
-		leave(world, process);
+		go_apart(world, process);
 	return 0;
 }
 
 static int set_domain(struct world *world, struct actor *actor, int bits)
 {
 	if (bits == PRIVATE) {
-		leave(world, actor->process);
+		go_apart(world, actor->process);
 		return 0;
 	}
 	if (((bits & KEEP_EXEC) && !actor->no_new_privs) || (actor->process->mode & LOCK))
@@ -93,6 +194,7 @@ static int set_domain(struct world *world, struct actor *actor, int bits)
 		if (thread->legacy)
 			return -EPERM;
 	}
+	go_apart(world, actor->process);
 	new_domain(world, actor->process, bits);
 	return 0;
 }
@@ -104,7 +206,7 @@ static int set_legacy(struct world *world, struct actor *actor, int value)
 	actor->legacy = value != PR_SPEC_ENABLE;
 	actor->forced |= value == PR_SPEC_FORCE_DISABLE;
 	if (actor->legacy)
-		leave(world, actor->process);
+		go_apart(world, actor->process);
 	return 0;
 }
 
@@ -138,8 +240,12 @@ static void exec(struct world *world, struct actor *actor, enum program program)
 {
 	for_each_thread(world, actor->process, thread)
 		thread->alive = thread == actor;
-	if (!(actor->process->sharing & KEEP_EXEC) || !actor->no_new_privs ||
-	    actor->exec_leaves || program != PLAIN)
+	actor->process->undumpable = false;
+	actor->process->borrows = false;
+	if (governed(actor->process))
+		place(world, actor->process);
+	else if (!(actor->process->sharing & KEEP_EXEC) || !actor->no_new_privs ||
+		 actor->exec_leaves || program != PLAIN)
 		new_domain(world, actor->process, PRIVATE);
 }
 
@@ -154,8 +260,11 @@ static void create(struct world *world, struct actor *parent, enum op op, int id
 		return;
 	child->process = &world->process[id];
 	*child->process = *parent->process;
-	if (!parent->process->sharing || op == FORK_NEW_USER)
+	child->process->borrows |= op == VFORK;
+	if (!parent->process->sharing || (op == FORK_NEW_USER && !governed(child->process)))
 		new_domain(world, child->process, PRIVATE);
+	if (!parent->process->sharing && governed(child->process))
+		place(world, child->process);
 }
 
 static int perform(struct world *world, struct actor *actor, const struct step *step)
@@ -174,9 +283,12 @@ static int perform(struct world *world, struct actor *actor, const struct step *
 		add_filter(world, actor, step->arg);
 		break;
 	case CHANGE:
-		if (step->arg <= UNDUMPABLE)
-			leave(world, actor->process);
-		actor->exec_leaves |= step->arg == SAVED_UID || step->arg == EFFECTIVE_GID;
+		change(world, actor, step->arg);
+		break;
+	case ATTACH:
+		return attach(world, world->actor[WHOM(step->arg)].process, WHAT(step->arg));
+	case MOVE:
+		move(world, world->actor[WHOM(step->arg)].process, WHAT(step->arg));
 		break;
 	case EXEC:
 		exec(world, actor, step->arg);
@@ -200,7 +312,7 @@ void world_start(struct world *world)
 	world->cpu[0].length = 1;
 	world->cpu[1].length = 1;
 	world->actors = 1;
-	world->actor[0] = (struct actor){ .process = world->process, .alive = true };
+	world->actor[0] = (struct actor){ .process = world->process, .alive = true, .root = true };
 	new_domain(world, world->process, PRIVATE);
 	world->seccomp_forces = seccomp_forces_protection();
 }
@@ -226,8 +338,10 @@ void world_step(struct world *world, struct step *step)
 	/* A change that another thread made waits for the next switch... */
 	if (step->op != RUN)
 		step->during[step->cpu] = admit(cpu, actor);
-	/* ...unless it set the mode. */
-	if (step->op == SET_MODE && !step->ret && other->running &&
+	/* ...unless it set the mode, or gave a policy. */
+	if (step->op == ATTACH)
+		actor = &world->actor[WHOM(step->arg)];
+	if ((step->op == SET_MODE || step->op == ATTACH) && !step->ret && other->running &&
 	    other->running->process == actor->process)
 		step->during[!step->cpu] = admit(other, other->running);
 	if (always_flushes(world, step)) {

@@ -25,6 +25,9 @@ enum op {
 	CHANGE,		/* arg: enum change */
 	EXEC,		/* arg: enum program */
 	BORROW_MM,	/* a kernel thread uses the mm of actor arg, which is next */
+	KEEP_CAPS,	/* through any change of user and any exec, so as to administer */
+	ATTACH,		/* arg: ON(actor, policy), through /proc/PID/ibpb */
+	MOVE,		/* arg: ON(actor, cgroup) */
 	EXIT,
 	/* These create actor arg, which is next. */
 	FORK,
@@ -32,6 +35,24 @@ enum op {
 	VFORK,		/* the child ends in EXIT, and then the parent is next */
 	THREAD,
 };
+
+/* A policy is the bits of a mode, and at most one of these named domains. */
+#define NAME_A		(1 << 3)
+#define NAME_B		(2 << 3)
+#define NAMES		(NAME_A | NAME_B)
+
+#define ON(actor, what)	((actor) << 8 | (what))
+#define WHOM(arg)	((arg) >> 8)
+#define WHAT(arg)	((arg) & 0xff)
+
+/* Actors start in the first. A parent comes before its children. */
+enum cgroup { NO_POLICY, DOMAIN_A, SANDBOX_BELOW_A, PLAIN_BELOW_A, DOMAIN_B, CGROUPS };
+
+extern const struct cgroup_plan {
+	const char *path;
+	enum cgroup parent;
+	int policy;
+} cgroups[CGROUPS];
 
 /* Copies of the test itself. All but the first leave a KEEP_EXEC domain. */
 enum program {
@@ -44,6 +65,7 @@ enum program {
 enum change {
 	/* These leave a domain. */
 	ALL_UIDS,
+	ROOT_UIDS,	/* unless they are root's already */
 	SAVED_UID,	/* which an exec changes back */
 	FS_UID,
 	ALL_GIDS,
@@ -88,10 +110,14 @@ struct world {
 	int domains, actors;
 	struct process {
 		int domain, mode, sharing;
+		int name;
+		enum cgroup cgroup;
+		enum { JOINABLE, APART_BY_POLICY, APART } apart;
+		bool by_cgroup, undumpable, borrows;
 	} process[MAX_ACTORS];
 	struct actor {
 		struct process *process;
-		bool alive, legacy, forced, no_new_privs, filtered, exec_leaves;
+		bool alive, legacy, forced, no_new_privs, filtered, exec_leaves, root;
 	} actor[MAX_ACTORS];
 	struct cpu {
 		struct actor *running;
@@ -114,8 +140,13 @@ void world_step(struct world *world, struct step *step);
 int judge(const struct script *script);
 int barriers_in(const struct script *script);
 
-/* A random script. With @stock, it uses nothing that a stock kernel lacks. */
-struct script *compose(uint64_t seed, bool stock);
+enum repertoire {
+	PRCTLS,
+	STOCK,		/* nothing that a stock kernel lacks */
+	NAMED,		/* mostly what administrators and daemons do */
+};
+
+struct script *compose(uint64_t seed, enum repertoire repertoire);
 
 /* For kselftest_harness.h: play the steps, and expect the judge to agree. */
 #define PLAY_AND_JUDGE(script) do {					\

@@ -19,6 +19,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "policies.h"
 #include "stage.h"
 #include "util.h"
 
@@ -177,10 +178,12 @@ static bool play_undisturbed(const struct script *script)
 const char *play(struct script *script)
 {
 	const char *obstacle = stage ? NULL : build_stage();
+	bool administers = false, played = false;
 
 	if (obstacle)
 		return obstacle;
 	for (struct step *step = script->steps; step < script->steps + script->length; step++) {
+		administers |= step->op == KEEP_CAPS;
 		if (step->op != EXEC)
 			continue;
 		if (!stage->program[step->arg])
@@ -188,11 +191,14 @@ const char *play(struct script *script)
 		if (stage->program[step->arg] < 0)
 			return "needs a /tmp that allows exec and file capabilities";
 	}
-	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		if (play_undisturbed(script)) {
-			*script = stage->script;
-			return NULL;
-		}
-	}
-	return "other processes keep running on the last two CPUs";
+	if (administers && !make_cgroups())
+		return "needs cgroup v2 at /sys/fs/cgroup";
+	for (int attempt = 0; attempt < ATTEMPTS && !played; attempt++)
+		played = play_undisturbed(script);
+	if (administers)
+		remove_cgroups();
+	if (!played)
+		return "other processes keep running on the last two CPUs";
+	*script = stage->script;
+	return NULL;
 }

@@ -34,6 +34,21 @@ gives() {
 		fail "$*: no '$pattern' in: $(cat "$out")"
 }
 
+# soon COMMAND...: try it until it succeeds
+soon() {
+	tries=600
+	until "$@"; do
+		tries=$((tries - 1))
+		[ $tries -gt 0 ] || fail "gave up waiting for: $*"
+		sleep 0.2
+	done
+}
+
+# field FILE KEY: the value of a "KEY: value" line
+field() {
+	sed -n "s/^$2:[[:space:]]*//p" "$1"
+}
+
 load_module() {
 	[ -d "$sys" ] || insmod "$here/spectune.ko" || fail "cannot load spectune.ko"
 }

@@ -7,24 +7,6 @@ if [ "${spectune_system:-}" != debian ]; then
 	exit 2
 fi
 
-# soon COMMAND...: try it until it succeeds
-soon() {
-	tries=600
-	until "$@"; do
-		tries=$((tries - 1))
-		[ $tries -gt 0 ] || {
-			echo "# gave up waiting for: $*"
-			exit 1
-		}
-		sleep 0.2
-	done
-}
-
-# field FILE KEY: the value of a "KEY: value" line
-field() {
-	sed -n "s/^$2:[[:space:]]*//p" "$1"
-}
-
 mode_of() {
 	field "/proc/$1/status" SpeculationIBPBMode
 }

@@ -9,9 +9,11 @@
 #   stack.sh load N           request it N times; fail unless each answer is right
 #   stack.sh audit            the barriers of 100 requests, as audit_tool prints them
 #   stack.sh units            the units' names
-set -eu
+# shellcheck source=../lib/check.sh
+. "$(dirname "$0")/check.sh"
 # shellcheck source=guest.sh
 . "$(dirname "$0")/guest.sh"
+set -eu
 
 units="nginx.service php8.4-fpm.service postgresql@17-main.service"
 url=http://127.0.0.1/items.php
