@@ -9,7 +9,7 @@ $(foreach name,$(SETTINGS),$(eval override $(name) := $$(value $(name))))
 export $(SETTINGS) SPECTUNE_GIVEN
 MAKEOVERRIDES :=
 
-.PHONY: help run bench test test-all mutants matrix stress setup check apply revert \
+.PHONY: help run stack bench test test-all mutants matrix stress setup check apply revert \
 	config module selftests bundle install uninstall edit refresh dist
 
 help:
@@ -17,6 +17,7 @@ help:
 
 ## Try it, in an emulator:
 ##   make run [ARCH=arm64]           set up, patch, build, boot, print the benchmark
+##   make stack                      barriers a request on nginx, php-fpm, PostgreSQL
 ##   make test [ONLY=pattern]        lint, KUnit, budgets, a scenario of each kind
 ##   make test-all                   every scenario and every host test
 ##   make bench [ARCH=arm64]         every benchmark: stock, switched off and on
@@ -28,15 +29,20 @@ run bench:
 	@scripts/setup build "$${ARCH:-x86_64}"
 	@scripts/$@ -- "$${ARCH:-x86_64}"
 
+stack:
+	@scripts/setup build x86_64 ia32 debian
+	@scripts/stack
+
 test: setup
-	@[ -z "$$ONLY" ] || scripts/setup clang
+	@[ -z "$$ONLY" ] || scripts/setup clang debian
 	@scripts/test -- "$$ONLY"
 
 test-all: setup
-	@scripts/setup clang
+	@scripts/setup clang debian
 	@scripts/test --all -- "$$ONLY"
 
 mutants: setup
+	@scripts/setup debian
 	@scripts/mutants -- "$$ONLY"
 
 matrix:

@@ -31,7 +31,7 @@ EXAMPLES := ../Documentation/examples
 PROGRAMS := spectune spectune-bench
 
 ifeq ($(MACHINE),x86_64)
-SCRIPTS += $(wildcard upstream/*.sh $(EXAMPLES)/*.service $(EXAMPLES)/*.sh)
+SCRIPTS += $(wildcard upstream/*.sh $(EXAMPLES)/*.json $(EXAMPLES)/*.sh)
 PROGRAMS += sandbox_example sigreturn_storm_test32 pti_compat_tool32
 include upstream/upstream.mk
 else

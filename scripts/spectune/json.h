@@ -2,9 +2,9 @@
 #ifndef JSON_H
 #define JSON_H
 
-/* Any bytes, as a JSON string on standard output. Those that are not UTF-8 become U+FFFD. */
 /* The length of the well-formed multi-byte UTF-8 character at @c, or 0. */
 int utf8_length(const unsigned char *c);
+/* Any bytes, as a JSON string on standard output. Those that are not UTF-8 become U+FFFD. */
 void print_json_string(const char *text);
 
 #endif

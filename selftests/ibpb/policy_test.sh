@@ -53,10 +53,10 @@ a_bare_domain_is_one_for_each_target() {
 
 gaining_privilege_leaves() {
 	groups a
-	cp "$(command -v sleep)" "$scratch/sleep"
-	chmod 4755 "$scratch/sleep"
+	cp "$(command -v as_user_tool)" "$scratch/setuid"
+	chmod 4755 "$scratch/setuid"
 	spectune attach --protect --domain=web --cgroup "$top/a"
-	pid=$(sleeper a as_user_tool env PATH="$scratch")
+	pid=$(sleeper a as_user_tool "$scratch/setuid")
 	is "$(mode_of "$pid")" protect
 	gives 0 '^Outside: +it is kept out of web: .*gained privilege' spectune status "$pid"
 }
@@ -159,7 +159,7 @@ other_users_learn_nothing() {
 pairs_names_who_causes_the_barriers() {
 	spectune pairs --json --seconds 4 >"$scratch/pairs" &
 	sleep 1
-	counted=$(ibpb_count_tool sh -c 'yes | spectune run --protect -- head -c 3000000 >/dev/null')
+	counted=$(ibpb_count_tool sh -c '/bin/yes | spectune run --protect -- head -c 3000000 >/dev/null')
 	wait $! || fail "pairs failed"
 	first=$(sed -n 2p "$scratch/pairs")
 	echo "$first" | grep -q '"after": [^}]*"yes".*"before": [^}]*"head"' || fail "$first"

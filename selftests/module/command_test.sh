@@ -129,15 +129,19 @@ recipe_for_a_browser() {
 	gives 0 '"barrier_causes": \["sandbox"\]' sandbox_example sh -c "$myself --json"
 }
 
-# As systemd would run it: the user changes first.
-recipe_for_a_service() {
-	prefix=$(sed -n 's|^ExecStart=/usr/local/bin/\(.* --\) .*|\1|p' "$here/web.service")
-	# shellcheck disable=SC2086 # a command and its options
-	mode_is protect,locked,shared,keep-exec as_user_tool $prefix sh -c '"$@" | cat' -
+# The user changes first, as that would leave the domain.
+recipe_for_a_pipeline() {
+	mode_is protect,locked,shared,keep-exec \
+		as_user_tool spectune run --protect --domain --lock -- sh -c '"$@" | cat' -
+}
+
+fallback_prefers_the_modes() {
+	gives 0 '"barrier_causes": \["protect"\]' spectune run --protect --fallback -- sh -c "$myself --json"
 }
 
 run_cases run_sets_the_modes a_lock_does_not_deny_protection run_exits_as_env_does \
 	run_never_starts_a_program_without_its_setting a_domain_has_no_barriers_inside \
 	status_needs_neither_module_nor_root status_says_why_a_process_pays \
 	status_claims_no_more_than_holds set_names_the_cause stats_in_every_form \
-	recipe_for_an_audio_server recipe_for_a_browser recipe_for_a_service
+	recipe_for_an_audio_server recipe_for_a_browser recipe_for_a_pipeline \
+	fallback_prefers_the_modes

@@ -48,12 +48,26 @@ configuration() {
 	find /sys/fs/cgroup -name ibpb.policy -exec grep -vx -e none -e '' {} + | sort
 }
 
-# audit CGROUP... -- COMMAND...: sets barriers, entries and missed
-audit() {
-	audit_tool "$@" >"${out:?}" 2>&1 || fail "$(cat "$out")"
-	echo "# $(tail -n 1 "$out")"
+tag_of() {
+	spectune ps --json | jq -r ".processes[] | select(.pid == $1).tag // empty"
+}
+
+# Take barriers, entries and missed from audit_tool's line in $out.
+read_audit() {
+	echo "# $(tail -n 1 "${out:?}")"
 	# shellcheck disable=SC2034 # for the caller
 	read -r _ barriers _ entries _ missed <<-END
 		$(tail -n 1 "$out")
 	END
+}
+
+# audit CGROUP... -- COMMAND...
+audit() {
+	audit_tool "$@" >"$out" 2>&1 || fail "$(cat "$out")"
+	read_audit
+}
+
+# journal_has UNIT PATTERN
+journal_has() {
+	journalctl --output=cat | grep -Eq -- "$1.* $2"
 }
