@@ -7,7 +7,8 @@
 
 #include "spectune.h"
 
-enum { DEFERRED_PAGES = PTI_FLUSH_DRAINED + 1 };
+/* After the tracepoint's own values. Only earlier releases of the patches drain. */
+enum { DRAINED = PTI_FLUSH_EAGER + 1, DEFERRED_PAGES };
 
 static DEFINE_PER_CPU(struct spectune_counts, counts);
 
@@ -69,7 +70,7 @@ const struct spectune_feature spectune_pti = {
 		[PTI_FLUSH_MERGED] = "merged",
 		[PTI_FLUSH_COVERED] = "covered",
 		[PTI_FLUSH_EAGER] = "eager",
-		[PTI_FLUSH_DRAINED] = "drained",
+		[DRAINED] = "drained",
 		[DEFERRED_PAGES] = "deferred_pages",
 	},
 	.counts = &counts,

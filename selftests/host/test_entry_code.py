@@ -42,20 +42,26 @@ class EntryCode(Case):
     def test_cr3_then_invlpg_then_lfence_then_verw(self):
         code = self.code("patched")
         loops = code.find("invlpg")
-        # SYSRET, IRET, espfix and the compat SYSRET.
-        self.assertEqual(len(loops), 4)
+        # Three forms in each of SYSRET, IRET, espfix and the compat SYSRET.
+        self.assertEqual(len(loops), 3 * 4)
         for loop in loops:
-            self.assertRegex(code.text[loop - 1], r"mov %r\w+,%cr3")
             paths = code.paths(loop, "iret|sysret")
             self.assertTrue(paths)
             for path in paths:
                 names = [text.split()[0] for text in path]
-                self.assertEqual(names[:5],
-                                 ["invlpg", "add", "test", "jne", "lfence"])
+                self.assertRegex(" ".join(names[:5]),
+                                 "invlpg (add|sub) test jne lfence")
                 self.assertIn("verw", names[5:])
                 self.assertNotIn("call", names)
 
-    def test_an_exit_with_nothing_pending_is_two_instructions_longer(self):
+        ways = [path for at in code.find(r"bt %r\w+,%gs")
+                for path in code.paths(at, "invlpg|iret|sysret")
+                if path[-1].startswith("invlpg")]
+        self.assertGreaterEqual(len(ways), len(loops))
+        for path in ways:
+            self.assertRegex("\n".join(path), r"mov %r\w+,%cr3")
+
+    def test_an_exit_with_nothing_pending_is_no_longer(self):
         def lengths(code):
             # From the test of the flush mask to the CR3 write.
             return [sorted(len(path) for path in code.paths(at, "mov .*,%cr3")
@@ -64,8 +70,6 @@ class EntryCode(Case):
         stock, ours = map(lengths, map(self.code, ("stock", "patched")))
         self.assertEqual(len(stock), 4)
         self.assertEqual(len(ours), 4)
-        for before, after in zip(stock, ours):
-            self.assertEqual(len(before), 2)
-            self.assertEqual(len(after), 2)
-            self.assertLessEqual(after[0] - before[0], 2)
-            self.assertLessEqual(after[1] - before[1], 2)
+        for (idle, full), after in zip(stock, ours):
+            # A full flush first looks for a range.
+            self.assertEqual(after, [idle, full + 4])

@@ -34,7 +34,8 @@ class Model(Case):
                 ("NO_ACK", VIOLATION), ("LATE_CLAIM", "errors: 1"),
                 ("SPLIT_COMMIT", VIOLATION), ("NO_KICK", DEADLOCK),
                 ("IRQS_OFF", DEADLOCK), ("NO_VERW", VIOLATION),
-                ("NO_DIRTY", VIOLATION), ("SHARED_DIRTY", VIOLATION)):
+                ("NO_DIRTY", VIOLATION), ("SHARED_DIRTY", VIOLATION),
+                ("SKIPS_FOR_WAITER", VIOLATION)):
             with self.subTest(variant):
                 self.check(variant, says)
 

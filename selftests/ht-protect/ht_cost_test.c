@@ -121,7 +121,7 @@ TEST_F(ht, an_untagged_task_takes_no_slow_path)
 
 	/* Every atomic operation is behind one of these. */
 	ASSERT_TRUE(count_address(&slow, cpu, kernel_symbol("__ht_protect_acquire")));
-	ASSERT_TRUE(count_address(&slow, cpu, kernel_symbol("__ht_protect_gate")));
+	ASSERT_TRUE(count_address(&slow, cpu, kernel_symbol("__ht_protect_user_gate")));
 	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &fifo));
 	before = counter_read(&slow);
 	for (int i = 0; i < CALLS; i++)
@@ -204,22 +204,43 @@ TEST_F(ht, the_hooks_are_nops_when_off_or_without_a_cookie)
 		usleep(20000);
 }
 
-TEST_F(ht, buffers_are_cleared_before_each_release)
+/* Those that the gate runs in CALLS system calls, each once the sibling has run if it is @busy. */
+static long verws_at_the_gate(bool busy)
 {
+	static const char * const gates[] = { "__ht_protect_user_gate", "ht_gate_slow" };
 	struct counter verw = {};
-	struct text text;
+
+	for (int i = 0; i < 2; i++) {
+		struct text text = read_text(gates[i], NULL);
+
+		for (uint64_t at = 0; (at = find_code(&text, at, "\x0f\x00\x2d", 3)); )
+			count_breakpoint(&verw, cpu, at);
+	}
+	cost_of_calls(busy);
+	return counter_read(&verw);
+}
+
+TEST_F(ht, buffers_are_cleared_before_a_waiting_sibling_runs)
+{
+	pid_t child;
 
 	if (!strstr(slurp(VULNERABILITIES "mds"), "Clear CPU buffers"))
 		SKIP(return, "this CPU has no buffers to clear");
-	text = read_text("__ht_protect_gate", NULL);
-	for (uint64_t at = 0; (at = find_code(&text, at, "\x0f\x00\x2d", 3)); )
-		count_breakpoint(&verw, cpu, at);
-
 	ASSERT_EQ(0, tag());
-	for (int i = 0; i < CALLS; i++)
-		syscall(SYS_getppid);
-	EXPECT_LE(CALLS, counter_read(&verw))
+	child = start_sibling(count_in_user_mode);
+	EXPECT_LE(CALLS, verws_at_the_gate(true))
 		TH_LOG("too few VERWs");
+	stop(child);
+}
+
+/* The exit code has its own. */
+TEST_F(ht, beside_an_idle_sibling_the_gate_runs_no_verw)
+{
+	if (!strstr(slurp(VULNERABILITIES "mds"), "Clear CPU buffers"))
+		SKIP(return, "this CPU has no buffers to clear");
+	ASSERT_EQ(0, tag());
+	EXPECT_GT(NOISE, verws_at_the_gate(false))
+		TH_LOG("two VERWs where one will do");
 }
 
 /* Where the jump at @at goes, with its @end; NULL if it is no JE or JNE. */

@@ -28,6 +28,7 @@
 #define WORKER_POLLS	11
 #define FLAG_CLEARED	12
 #define NO_HANDOVER	13
+#define SKIPS_FOR_WAITER 14
 
 #define peer (1 - id)
 #define interrupted (latched[id] || called[id])
@@ -36,7 +37,7 @@ mtype = { SAFE, KERNEL, UNTRUSTED };
 
 /* The core's word. */
 mtype state[2] = KERNEL;
-bit dirty[2];
+bit dirty[2], waiting[2];
 
 /* A kick on its way or arrived, and a cross call whose sender waits. */
 bit sent[2], latched[2], called[2];
@@ -53,6 +54,7 @@ inline acquire()
 {
 	atomic {
 		evict = state[peer] == UNTRUSTED;
+		waiting[id] = 0;
 #if BREAK != LATE_CLAIM
 		state[id] = KERNEL
 #endif
@@ -105,6 +107,7 @@ inline release()
 inline commit()
 {
 	state[id] = UNTRUSTED;
+	waiting[id] = 0;
 	must_flush = must_flush || dirty[id];
 	dirty[id] = 0;
 #if BREAK == SHARED_DIRTY
@@ -119,14 +122,14 @@ inline try_commit()
 	atomic { release() }
 	if
 	:: state[peer] != KERNEL -> atomic { commit() }
-	:: else
+	:: else -> waiting[id] = 1
 	fi
 #else
 	atomic {
 		release();
 		if
 		:: state[peer] != KERNEL -> commit()
-		:: else
+		:: else -> waiting[id] = 1
 		fi
 	}
 #endif
@@ -155,10 +158,20 @@ end_running:
 	atomic { attacks[id] = 0; in_guest[id] = 0 }
 }
 
+#if BREAK == SKIPS_FOR_WAITER
+#define alone (state[peer] != KERNEL && !dirty[id])
+#else
+#define alone (state[peer] != KERNEL && !dirty[id] && !waiting[peer])
+#endif
+
 inline gate()
 {
-	clear_buffers();
-	try_commit();
+	if
+	/* The fast path leaves the buffers to the exit code, in run_untrusted(). */
+	:: atomic { alone -> has_secrets[id] = 0; release(); commit() }
+	:: clear_buffers();
+	   try_commit()
+	fi;
 	do
 	:: state[id] == UNTRUSTED ->
 		if

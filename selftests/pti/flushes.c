@@ -16,7 +16,6 @@
 #include "text.h"
 #include "util.h"
 
-#define PMD_SIZE (2UL << 20)
 /* One more than the default tlb_single_page_flush_ceiling. */
 #define TOO_MANY 34
 
@@ -34,9 +33,9 @@ bool count_invpcids(struct counter *counter, int cpu)
 	return counter->events;
 }
 
-bool count_kernel_invlpgs(struct counter *counter, int cpu)
+static void count_invlpgs_in(const char *function, struct counter *counter, int cpu)
 {
-	struct text text = read_text("__pti_defer_flush", NULL);
+	struct text text = read_text(function, NULL);
 
 	for (size_t i = 1; i + 2 < text.size; i++) {
 		const unsigned char *code = text.bytes + i;
@@ -48,6 +47,12 @@ bool count_kernel_invlpgs(struct counter *counter, int cpu)
 			count_address(counter, cpu, text.address + i - 1);
 	}
 	free(text.bytes);
+}
+
+bool count_kernel_invlpgs(struct counter *counter, int cpu)
+{
+	count_invlpgs_in("flush_tlb_func", counter, cpu);
+	count_invlpgs_in("__pti_defer_flush", counter, cpu);
 	return counter->events;
 }
 

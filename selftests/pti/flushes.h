@@ -6,6 +6,7 @@
 #include "counter.h"
 
 #define PAGE		4096
+#define PMD_SIZE	(2UL << 20)
 #define MOST_PAGES	64
 
 /* Whether the stock kernel says that PTI and PCID are both in use. */

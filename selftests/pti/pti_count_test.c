@@ -76,9 +76,11 @@ TEST_F(pti, the_kernel_pcid_is_flushed_at_once)
 	struct counter invlpgs = {};
 
 	ASSERT_TRUE(count_kernel_invlpgs(&invlpgs, last_cpu(0)))
-		TH_LOG("__pti_defer_flush() has no INVLPG");
-	EXPECT_EQ(1, EACH(counter_read(&invlpgs), touch_and_discard(pages, 1)));
-	EXPECT_EQ(10, EACH(counter_read(&invlpgs), touch_and_discard(pages, 10)));
+		TH_LOG("the code that defers has no INVLPG");
+	EXPECT_EQ(1, EACH(counter_read(&invlpgs), touch_and_discard(pages, 1)))
+		TH_LOG("one page stays in the kernel PCID");
+	EXPECT_EQ(10, EACH(counter_read(&invlpgs), touch_and_discard(pages, 10)))
+		TH_LOG("a run stays in the kernel PCID");
 	split_pages(pages);
 	EXPECT_EQ(1, EACH(counter_read(&invlpgs), flush_all_then_one(pages)));
 }
@@ -107,15 +109,20 @@ TEST_F(pti, adjacent_ranges_merge)
 	EXPECT_EQ(1, COUNTED("merged", flush_two_pages(pages, 1)));
 }
 
-TEST_F(pti, a_disjoint_range_is_flushed_at_once)
+TEST_F(pti, nearby_ranges_merge)
 {
-	EXPECT_EQ(1, INVPCIDS(flush_two_pages(pages, 5)));
+	EXPECT_EQ(0, INVPCIDS(flush_two_pages(pages, 5)));
+	EXPECT_EQ(0, INVPCIDS(flush_two_pages(pages, 31)));
 }
 
-TEST_F(pti, a_switch_drains)
+TEST_F(pti, a_distant_range_is_flushed_at_once)
 {
-	EXPECT_EQ(1, INVPCIDS(flush_then_switch(pages)));
-	EXPECT_EQ(1, COUNTED("drained", flush_then_switch(pages)));
+	EXPECT_EQ(1, INVPCIDS(flush_two_pages(pages, 40)));
+}
+
+TEST_F(pti, a_range_outlives_a_switch)
+{
+	EXPECT_EQ(0, INVPCIDS(flush_then_switch(pages)));
 }
 
 static int started;
@@ -143,6 +150,40 @@ TEST_F(pti, only_the_responder_of_a_shootdown_defers)
 	EXPECT_EQ(3, INVPCIDS(touch_and_discard(pages, 3)));
 	EXPECT_EQ(0, EACH(counter_read(&responder), touch_and_discard(pages, 3)));
 	EXPECT_EQ(3, COUNTED("deferred_pages", touch_and_discard(pages, 3)));
+}
+
+static void *sleep_elsewhere(void *unused)
+{
+	pin(0, last_cpu(1));
+	__atomic_store_n(&started, 1, __ATOMIC_RELEASE);
+	pause();
+	return NULL;
+}
+
+TEST_F_TIMEOUT(pti, a_sleeping_thread_is_no_shootdown, 600)
+{
+	struct counter multi = {};
+	pthread_t thread;
+	long before;
+
+	if (last_cpu(1) < 0)
+		SKIP(return, "needs two CPUs");
+	ASSERT_TRUE(count_address(&multi, last_cpu(0), kernel_symbol("native_flush_tlb_multi")));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, sleep_elsewhere, NULL));
+	while (!__atomic_load_n(&started, __ATOMIC_ACQUIRE))
+		usleep(1000);
+	usleep(10000);
+
+	before = counter_read(&invpcids);
+	for (int i = 0; i < 1000; i++)
+		touch_and_discard(pages, 10);
+	EXPECT_GT(100, counter_read(&invpcids) - before)
+		TH_LOG("a sleeping thread stops deferral");
+	TH_LOG("%ld INVPCIDs", (long)counter_read(&invpcids) - before);
+
+	/* On a busy machine, another process soon takes its place. */
+	if (counter_read(&multi) < 100)
+		SKIP(return, "the other CPU did not keep the mm");
 }
 
 int main(int argc, char **argv)

@@ -9,6 +9,7 @@
 #include "util.h"
 
 #define TIMES 100
+#define THP "/sys/kernel/mm/transparent_hugepage/"
 
 static char *pages;
 
@@ -119,14 +120,55 @@ TEST_F(ledger, adjacent_ranges)
 	expect_precise(_metadata, AUDIT(flush_two_pages(pages + PAGE, -1)), 4, 0);
 }
 
+/* The hole costs nothing. */
+TEST_F(ledger, nearby_ranges)
+{
+	expect_precise(_metadata, AUDIT(flush_two_pages(pages, 5)), 4, 0);
+	expect_precise(_metadata, AUDIT(flush_two_pages(pages + 27 * PAGE, -27)), 4, 0);
+}
+
+/* Past the width of the map, the hole is flushed too. */
+TEST_F(ledger, bridged_ranges)
+{
+	struct ledger got = AUDIT(flush_two_pages(pages, 28));
+
+	EXPECT_EQ(2 + 29, got.invlpg);
+	EXPECT_EQ(0, got.invpcid);
+	EXPECT_EQ(0, got.full);
+}
+
 TEST_F(ledger, disjoint_ranges)
 {
-	expect_precise(_metadata, AUDIT(flush_two_pages(pages, 5)), 3, 1);
+	expect_precise(_metadata, AUDIT(flush_two_pages(pages, 40)), 3, 1);
+}
+
+/* It maps the huge zero page, which needs no clearing. */
+static void read_and_discard(char *huge, int count)
+{
+	for (int i = 0; i < count; i++)
+		(void)((volatile char *)huge)[i * PMD_SIZE];
+	madvise(huge, count * PMD_SIZE, MADV_DONTNEED);
+}
+
+TEST_F(ledger, huge_pages)
+{
+	char *huge = mmap(NULL, 4 * PMD_SIZE, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	/* The kernel leaves them off in a machine as small as Bochs's. */
+	if (strstr(slurp(THP "enabled"), "[never]")) {
+		ASSERT_EQ(0, spit(THP "enabled", "madvise"));
+		ASSERT_EQ(0, spit(THP "use_zero_page", "1"));
+	}
+	ASSERT_EQ(0, madvise(huge, 4 * PMD_SIZE, MADV_HUGEPAGE));
+	huge += -(uintptr_t)huge % PMD_SIZE;
+	expect_precise(_metadata, AUDIT(read_and_discard(huge, 1)), 1, 0);
+	expect_precise(_metadata, AUDIT(read_and_discard(huge, 3)), 3, 0);
 }
 
 TEST_F(ledger, mm_switch)
 {
-	expect_precise(_metadata, AUDIT(flush_then_switch(pages)), 1, 1);
+	expect_precise(_metadata, AUDIT(flush_then_switch(pages)), 2, 0);
 }
 
 /* The page needs nothing more in the user PCID, but still does in the kernel one. */
@@ -178,7 +220,7 @@ TEST_F(ledger, covered_at_an_mm_switch)
 	ASSERT_EQ(0, status);
 
 	read_ledger(&end);
-	EXPECT_LE(TIMES, end.covered - self->start.covered);
+	EXPECT_LE(TIMES, end.full - self->start.full);
 	/* The fork takes a few. */
 	EXPECT_GT(TIMES / 2, end.invpcid - self->start.invpcid);
 }

@@ -36,49 +36,65 @@ def instructions(result: Result, name: str) -> float:
     raise host.Error(f"no instructions were counted for '{name}'")
 
 
-def unused_costs(boot: Scenario) -> tuple[int, float, float]:
-    """Bytes per task, and instructions per system call and pipe round trip.
+@dataclass(frozen=True)
+class Costs:
+    task_bytes: int
+    pipe: float
+    pti: Result
 
-    The search for a process's PCID takes longer in some slots than in others,
-    so take the mean of several pairs of processes.
+
+def costs(boot: Scenario) -> Costs:
+    """The search for a process's PCID takes longer in some slots than in
+    others, so take the mean of several pairs of processes for the pipe.
     """
     files = " ".join(f"/sys/kernel/slab/{n}/object_size" for n in CACHES)
     script = "; echo ====; ".join([
         f"cat {files}", f"{BENCH} --only '*null system call' pti",
+        f"{BENCH} --only '*madvise of 1 page' pti",
         *[f"{BENCH} --only unprotected ibpb"] * PAIRS])
     boot = replace(boot, flags=f"{boot.flags} slab_nomerge")
     sizes, *runs = runner.capture(boot, script).split("====")
-    call, *pipes = map(results.printed, runs)
-    mode = "off" if boot.kernel == "small-stock" else "on"
-    return (sum(map(int, sizes.split())),
-            instructions(call, f"{mode}: null system call"),
-            mean(instructions(pipe, "unprotected") for pipe in pipes))
+    call, page, *pipes = map(results.printed, runs)
+    return Costs(sum(map(int, sizes.split())),
+                 mean(instructions(pipe, "unprotected") for pipe in pipes),
+                 {"rows": call["rows"] + page["rows"]})
 
 
 def unused() -> list[Line]:
-    stock_size, stock_call, stock_pipe = unused_costs(
-        replace(BOCHS, kernel="small-stock"))
-    size, call, pipe = unused_costs(BOCHS)
-    return [Line(f"unused: instructions added to a system call "
-                 f"({stock_call:.0f})", call - stock_call, 8),
-            Line(f"unused: % added to a pipe round trip ({stock_pipe:.0f} to "
-                 f"{pipe:.0f})", 100 * pipe / stock_pipe - 100, 1),
-            Line("unused: bytes added to a task", size - stock_size, 16)]
+    stock, ours = costs(replace(BOCHS, kernel="small-stock")), costs(BOCHS)
+    call = instructions(stock.pti, "off: null system call")
+    page = instructions(stock.pti, "off: madvise of 1 page")
+    deferred = instructions(ours.pti, "on: madvise of 1 page")
+    return [Line(f"unused: instructions added to a system call ({call:.0f})",
+                 instructions(ours.pti, "on: null system call") - call, 4),
+            Line(f"unused: % added to a pipe round trip ({stock.pipe:.0f} to "
+                 f"{ours.pipe:.0f})", 100 * ours.pipe / stock.pipe - 100, 0.5),
+            Line("unused: bytes added to a task",
+                 ours.task_bytes - stock.task_bytes, 16),
+            Line(f"madvise of one page: added to stock ({page:.0f})",
+                 deferred - page, 10),
+            Line("madvise of one page: added to pti_defer=off", deferred
+                 - instructions(ours.pti, "off: madvise of 1 page"), 0)]
 
 
 def growth() -> list[Line]:
-    """What protection adds to a switch among 1,000, less that among 10."""
+    """What protection adds to a switch, and to a tagged system call."""
     # The whole benchmark: with less warm-up, its rows differ by up to 16.
     ours = results.printed(runner.capture(
-        COUNTING, "spectune-bench --json --samples 1 ibpb-ring"))
+        COUNTING, "spectune-bench --json --samples 1 ibpb-ring ht-protect-call"))
 
     def added(size: int, kind: str) -> float:
         return (instructions(ours, f"{size} protected, {kind}")
                 - instructions(ours, f"{size} unprotected"))
+    kinds = ("one domain", "domains of two", "a domain each")
     # The caller's own few instructions are spread over 10 switches, or 1,000.
-    return [Line(f"10 to 1,000 processes, {kind}: growth",
-                 added(1000, kind) - added(10, kind), 1)
-            for kind in ("one domain", "domains of two", "a domain each")]
+    return [*(Line(f"10 to 1,000 processes, {kind}: growth",
+                   added(1000, kind) - added(10, kind), 1) for kind in kinds),
+            *(Line(f"a protected switch, {kind}: added", added(1000, kind), 50)
+              for kind in kinds),
+            Line("a tagged system call: added to an untagged one",
+                 instructions(ours, "tagged, on") - instructions(
+                     ours, "untagged, on, while a cookie exists"), 50)]
 
 
 def judge(lines: list[Line]) -> suite.Result:
