@@ -9,12 +9,18 @@ $(foreach name,$(SETTINGS),$(eval override $(name) := $$(value $(name))))
 export $(SETTINGS) SPECTUNE_GIVEN
 MAKEOVERRIDES :=
 
-.PHONY: help run stack bench test test-all mutants matrix stress setup check apply revert \
+.PHONY: help advise run stack bench test test-all mutants matrix stress setup check apply revert \
 	config module selftests bundle install uninstall edit refresh dist
 
 help:
 	@sed -n 's/^## \{0,1\}//p' Makefile
 
+## See what you would gain, with no patches:
+##   make advise                     on this CPU, firmware and kernel
+advise:
+	@scripts/install advise
+
+##
 ## Try it, in an emulator:
 ##   make run [ARCH=arm64]           set up, patch, build, boot, print the benchmark
 ##   make stack                      barriers a request on nginx, php-fpm, PostgreSQL

@@ -25,6 +25,7 @@ LDFLAGS += -static -s -pthread
 object = $(patsubst %,$(OUTPUT)/obj/%.o,$(basename $(1)))
 MAINS := $(call in,*_test.c) $(call in,*_tool.c)
 BENCH := $(wildcard bench/*.c) $(call in,*bench.c)
+BORROWED := $(addprefix ../scripts/spectune/,emulator.c interval.c json.c)
 SHARED := $(filter-out $(MAINS) $(BENCH) %_kmod.c,$(call in,*.c)) $(call in,*.S)
 SCRIPTS := $(call in,*.sh) $(KSELFTEST)/kselftest/ktap_helpers.sh
 EXAMPLES := ../Documentation/examples
@@ -68,7 +69,7 @@ $(OUTPUT)/obj/%.o: %.S Makefile
 $(OUTPUT)/obj/shared.a: $(call object,$(SHARED))
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(OUTPUT)/spectune-bench: $(call object,$(BENCH)) ../scripts/spectune/json.c $(OUTPUT)/obj/shared.a
+$(OUTPUT)/spectune-bench: $(call object,$(BENCH)) $(BORROWED) $(OUTPUT)/obj/shared.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 define main_rule
@@ -86,8 +87,12 @@ $(foreach script,$(SCRIPTS),$(eval $(call script_rule,$(script))))
 # Programs that are built in one step.
 build = mkdir -p $(@D) && $(1) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.S,$^)
 
-$(OUTPUT)/spectune: $(wildcard ../scripts/spectune/*.[ch]) ../module/features.h ../VERSION
-	$(call build,$(CC) -DVERSION='"$(file < ../VERSION)"')
+$(OUTPUT)/obj/ibpb_rule.h: ../scripts/rule $(wildcard ../patches/*/ibpb/*.patch)
+	mkdir -p $(@D) && $< >$@
+
+$(OUTPUT)/spectune: $(wildcard ../scripts/spectune/*.[ch]) ../module/features.h ../VERSION \
+		    $(OUTPUT)/obj/ibpb_rule.h
+	$(call build,$(CC) -I$(OUTPUT)/obj -DVERSION='"$(file < ../VERSION)"')
 
 $(OUTPUT)/sandbox_example: $(EXAMPLES)/sandbox.c
 	$(call build,$(CC))

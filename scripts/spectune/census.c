@@ -3,8 +3,6 @@
 #include "census.h"
 #include "process.h"
 
-#define PID_LIMIT	(1 << 22)
-
 static struct known *table[PID_LIMIT];
 
 static void put(pid_t pid, struct known entry)

@@ -4,6 +4,8 @@
 
 #include "records.h"
 
+#define PID_LIMIT	(1 << 22)
+
 /* A process that a recording may mention. */
 struct known {
 	const char *name, *unit, *cgroup;

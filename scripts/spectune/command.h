@@ -51,7 +51,10 @@ bool read_line(char *line, size_t size, const char *format, ...)
 /* These exit when memory runs out. The command is brief, and frees nothing. */
 char *text_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *resized(void *array, size_t count, size_t size);
+void *zeroed(size_t count, size_t size);
 char *visible(const char *text);
+/* The cursor is in column @indent already. */
+void print_wrapped(const char *text, int indent);
 /* 0 if @text is not a positive number. */
 int parse_number(const char *text);
 void usage(void);
@@ -61,6 +64,7 @@ void bad_option(int status, int option, char **argv) __attribute__((noreturn));
 
 void describe_process(pid_t pid, bool json);
 
+int command_advise(int argc, char **argv);
 int command_attach(int argc, char **argv);
 int command_disable(int argc, char **argv);
 int command_enable(int argc, char **argv);

@@ -11,6 +11,7 @@
 void usage(void)
 {
 	fputs("Usage:\n"
+	      " spectune advise [--json] [--seconds N] [--unit UNIT]... [-- PROGRAM [ARG]...]\n"
 	      " spectune status [--json] [PID]\n"
 	      " spectune run POLICY [--fallback] -- PROGRAM [ARG]...\n"
 	      " spectune attach POLICY (--unit UNIT | --cgroup PATH | PID)...\n"
@@ -22,6 +23,7 @@ void usage(void)
 	      " spectune stats [--json | --prometheus] [--interval SECONDS]\n"
 	      "\n"
 	      "Show, tune and use the CPU mitigations of the spectune patches.\n"
+	      "advise needs no patches, and tells what they would gain.\n"
 	      "\n"
 	      "A POLICY is any of:\n"
 	      " --protect      protect it from other processes\n"
@@ -75,6 +77,7 @@ static int dispatch(int argc, char **argv)
 		const char *name;
 		int (*run)(int argc, char **argv);
 	} commands[] = {
+		{ "advise", command_advise },
 		{ "status", command_status },
 		{ "run", command_run },
 		{ "attach", command_attach },
@@ -88,7 +91,7 @@ static int dispatch(int argc, char **argv)
 	};
 
 	if (!argc)
-		bad_usage(EXIT_USAGE, "name a command, such as status, run or enable");
+		bad_usage(EXIT_USAGE, "name a command, such as advise, status or enable");
 	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
 		if (!strcmp(argv[0], commands[i].name))
 			return commands[i].run(argc, argv);

@@ -29,6 +29,14 @@ struct stamp {
 	uint64_t time;
 };
 
+double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
 static int open_event(struct perf_event_attr attr, pid_t pid, int cpu)
 {
 	attr.size = sizeof(attr);
@@ -58,20 +66,26 @@ static bool open_buffer(struct buffer *buffer, pid_t pid, int cpu, int tracepoin
 		return errno == ENODEV;	/* it is offline */
 	buffer->page = mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE,
 			    MAP_SHARED, buffer->fd, 0);
-	if (buffer->page == MAP_FAILED)
+	if (buffer->page == MAP_FAILED) {
+		buffer->page = NULL;
 		return false;
+	}
 	if (!tracepoint)
 		return true;
 	fd = open_event(barriers, pid, cpu);
 	return fd >= 0 && !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
 }
 
-static double now(void)
+static void close_buffers(struct recording *recording)
 {
-	struct timespec time;
+	for (int cpu = 0; cpu < recording->cpus; cpu++) {
+		struct buffer *buffer = &recording->buffers[cpu];
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
+		/* That gives back the memory that a user may lock. */
+		if (buffer->page)
+			munmap(buffer->page, getpagesize() + BUFFER_BYTES);
+		close(buffer->fd);
+	}
 }
 
 bool start_recording(struct recording *recording, pid_t pid, int tracepoint)
@@ -79,10 +93,16 @@ bool start_recording(struct recording *recording, pid_t pid, int tracepoint)
 	*recording = (struct recording){ .cpus = sysconf(_SC_NPROCESSORS_CONF) };
 	recording->buffers = resized(NULL, recording->cpus, sizeof(struct buffer));
 	for (int cpu = 0; cpu < recording->cpus; cpu++) {
-		if (!open_buffer(&recording->buffers[cpu], pid, cpu, tracepoint))
+		if (!open_buffer(&recording->buffers[cpu], pid, cpu, tracepoint)) {
+			int error = errno;
+
+			recording->cpus = cpu + 1;
+			close_buffers(recording);
+			recording->cpus = 0;
+			errno = error;
 			return false;
+		}
 	}
-	recording->seconds = -now();
 	return true;
 }
 
@@ -162,14 +182,14 @@ void record(struct recording *recording, int seconds, pid_t child)
 {
 	struct pollfd *fds = resized(NULL, recording->cpus + 1, sizeof(*fds));
 	struct pollfd *ended = &fds[recording->cpus];
-	double left;
+	double start = now(), left;
 
 	for (int cpu = 0; cpu < recording->cpus; cpu++)
 		fds[cpu] = (struct pollfd){ recording->buffers[cpu].fd, POLLIN };
 	*ended = (struct pollfd){ child ? syscall(SYS_pidfd_open, child, 0) : -1, POLLIN };
 
 	/* It sleeps as long as it can, since each time that it runs it is an outsider. */
-	while ((left = seconds - (recording->seconds + now())) > 0 && !ended->revents &&
+	while ((left = start + seconds - now()) > 0 && !ended->revents &&
 	       recording->count < MOST_EVENTS) {
 		poll(fds, recording->cpus + 1, 1 + 1000 * (left < 60 ? left : 60));
 		for (int cpu = 0; cpu < recording->cpus; cpu++) {
@@ -179,9 +199,8 @@ void record(struct recording *recording, int seconds, pid_t child)
 				fds[cpu].fd = -1;
 		}
 	}
-	recording->seconds += now();
-	for (int cpu = 0; cpu < recording->cpus; cpu++)
-		close(recording->buffers[cpu].fd);
+	recording->seconds = now() - start;
+	close_buffers(recording);
 	qsort(recording->events, recording->count, sizeof(*recording->events), by_time);
 }
 

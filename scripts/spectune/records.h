@@ -30,12 +30,15 @@ struct recording {
 
 /*
  * Of every task if @pid is -1, and otherwise of that process and its descendants.
- * @tracepoint is the id of the barriers' one, or 0. On failure, errno says why.
+ * @tracepoint is the id of the barriers' one, or 0. On failure, errno says why,
+ * and record() only waits.
  */
 bool start_recording(struct recording *recording, pid_t pid, int tracepoint);
 /* For @seconds, or until @child (if not 0) ends. It leaves the events in order. */
 void record(struct recording *recording, int seconds, pid_t child);
 
+/* In seconds, by the clock of the events. */
+double now(void);
 /* The value of a --seconds option. */
 int parse_seconds(const char *text);
 

@@ -7,22 +7,6 @@
 #include "command.h"
 
 #define REASON_COLUMN	27
-#define WIDTH		79
-
-static void print_wrapped(const char *text)
-{
-	for (int column = REASON_COLUMN; *text; text += strspn(text, " ")) {
-		int length = strcspn(text, " ");
-
-		if (column > REASON_COLUMN && column + 1 + length > WIDTH)
-			column = printf("\n%*s", REASON_COLUMN, "") - 1;
-		else if (column > REASON_COLUMN)
-			column += printf(" ");
-		column += printf("%.*s", length, text);
-		text += length;
-	}
-	putchar('\n');
-}
 
 static void print_table(void)
 {
@@ -32,7 +16,7 @@ static void print_table(void)
 	for (int i = 0; i < FEATURES; i++) {
 		feature_status(i, &status);
 		printf("%-12s %-13s ", features[i].name, status.state);
-		print_wrapped(status.reason);
+		print_wrapped(status.reason, REASON_COLUMN);
 	}
 }
 

@@ -10,6 +10,8 @@
 
 #include "command.h"
 
+#define WIDTH	79
+
 bool read_line(char *line, size_t size, const char *format, ...)
 {
 	char path[PATH_MAX];
@@ -50,6 +52,30 @@ void *resized(void *array, size_t count, size_t size)
 	if (!array)
 		err(1, NULL);
 	return array;
+}
+
+void *zeroed(size_t count, size_t size)
+{
+	void *array = calloc(count + 1, size);
+
+	if (!array)
+		err(1, NULL);
+	return array;
+}
+
+void print_wrapped(const char *text, int indent)
+{
+	for (int column = indent; *text; text += strspn(text, " ")) {
+		int length = strcspn(text, " ");
+
+		if (column > indent && column + 1 + length > WIDTH)
+			column = printf("\n%*s", indent, "") - 1;
+		else if (column > indent)
+			column += printf(" ");
+		column += printf("%.*s", length, text);
+		text += length;
+	}
+	putchar('\n');
 }
 
 /* Nothing that a terminal would act on. */
