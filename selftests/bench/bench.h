@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdbool.h>
 
+#include "../../scripts/spectune/interval.h"
 #include "counter.h"
 
 #define MAX_EVENTS	2
@@ -23,10 +24,19 @@ struct row {
 	operation_fn *prepare;
 	double events[MAX_EVENTS], expected[MAX_EVENTS];
 	double instructions;
+	/* The row whose time this one's is compared with, or NULL */
+	struct row *baseline;
+	/* Set by measure_time() or take_sample(): calls in a sample, and the samples */
+	long calls;
+	double *ns;
 	double median_ns, q1_ns, q3_ns;
+	struct interval difference;
 };
 
-/* A feature's rows. They are in shared memory, so a child can fill one in. */
+/*
+ * A feature's rows. They are in shared memory, so a child can fill one in. @run
+ * is called once for the counts, and then again for each sample of each row.
+ */
 struct table {
 	const char *feature;
 	const char *operation;
@@ -34,6 +44,8 @@ struct table {
 	void (*run)(struct table *table);
 	/* It changes the module's settings. */
 	bool tunes;
+	/* It runs only if it is named. */
+	bool on_request;
 	struct row *rows;
 	int length;
 };
@@ -48,7 +60,9 @@ struct machine {
 void add_table(struct table *table);
 struct row *add_row(struct table *table, const char *name);
 void skip_row(struct row *row, const char *why);
-/* Run @fill in a process of its own, on one CPU. */
+/* Whether this call of run() is to fill it in. If not, it need not be set up. */
+bool has_turn(const struct row *row);
+/* If it has its turn, run @fill in a process of its own, on one CPU. */
 void fill_in_child(struct row *row, void (*fill)(struct row *row, const void *arg),
 		   const void *arg);
 
@@ -59,9 +73,13 @@ void count_instructions(struct row *row, operation_fn *operation);
 void measure_time(struct row *row, operation_fn *operation);
 /* Both of those. */
 void measure_cost(struct row *row, operation_fn *operation);
-/* Fill in the row's times from as many as there are samples. */
-void summarise(struct row *row, double *ns);
+/* For a row that times itself: @sample returns one operation's nanoseconds. */
+void take_sample(struct row *row, double (*sample)(void));
+/* Count, and then time the rows in turn. */
+void run_table(struct table *table);
 
+/* False while a row is filled in only for a sample of its time. */
+extern bool counting;
 extern int samples;
 extern bool untimed;
 /* A shell pattern for the names of the rows to fill in. */

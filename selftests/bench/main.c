@@ -27,7 +27,7 @@ void add_table(struct table *table)
 static void __attribute__((noreturn)) usage(FILE *to, int status)
 {
 	fputs("usage: spectune-bench [--text | --ktap | --json] [--samples N] [--only ROWS]", to);
-	fputs(" [--instructions] [FEATURE]...\n", to);
+	fputs(" [--times | --no-times] [--instructions] [FEATURE]...\n", to);
 	fputs("features:", to);
 	for (struct table **table = known; *table; table++)
 		fprintf(to, " %s", (*table)->feature);
@@ -35,10 +35,16 @@ static void __attribute__((noreturn)) usage(FILE *to, int status)
 	exit(status);
 }
 
+/* As the first name, "default" stands for the tables that run if none is named. */
 static void choose(struct table **chosen, char **names)
 {
-	if (!*names)
-		memcpy(chosen, known, sizeof(known));
+	if (!*names || !strcmp(*names, "default")) {
+		for (struct table **table = known, **slot = chosen; *table; table++) {
+			if (!(*table)->on_request)
+				*slot++ = *table;
+		}
+		names += !!*names;
+	}
 	for (; *names; names++) {
 		struct table **table = known, **slot = chosen;
 
@@ -56,12 +62,15 @@ static void choose(struct table **chosen, char **names)
 
 int main(int argc, char **argv)
 {
+	static int times = -1;
 	static const struct option options[] = {
 		{ "text", no_argument, NULL, 't' },
 		{ "ktap", no_argument, NULL, 'k' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "samples", required_argument, NULL, 's' },
 		{ "instructions", no_argument, NULL, 'i' },
+		{ "times", no_argument, &times, true },
+		{ "no-times", no_argument, &times, false },
 		{ "only", required_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
@@ -74,8 +83,10 @@ int main(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		if (option == 'h' || option == '?')
 			usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
+		if (!option)
+			continue;
 		if (option == 'i') {
-			untimed = true;
+			times = false;
 			forgo_text = true;
 			continue;
 		}
@@ -101,8 +112,10 @@ int main(int argc, char **argv)
 	}
 
 	identify(&machine);
+	/* JSON says that it is emulated, and the programs that read it expect times. */
+	untimed = times < 0 ? machine.emulated && format != 'j' : !times;
 	for (struct table **table = tables; *table; table++) {
-		(*table)->run(*table);
+		run_table(*table);
 		for (int i = 0; i < (*table)->length; i++)
 			passed &= row_passes(&(*table)->rows[i]);
 	}

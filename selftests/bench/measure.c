@@ -14,9 +14,13 @@
 #define COUNTED		500
 #define SAMPLE_NS	10000000
 
-int samples = 15;
-bool untimed;
+int samples = 31;
+bool untimed, counting;
 const char *only_rows = "*";
+
+/* While not counting: the row to take a sample of, and which one that is. */
+static struct row *sampled;
+static int turn;
 
 struct row *add_row(struct table *table, const char *name)
 {
@@ -27,9 +31,12 @@ struct row *add_row(struct table *table, const char *name)
 	if (table->length == MAX_ROWS)
 		errx(1, "too many rows for %s", table->feature);
 	row = &table->rows[table->length++];
+	if (!counting)
+		return row;
 	*row = (struct row){
 		.events = { NAN, NAN }, .expected = { NAN, NAN }, .instructions = NAN,
 		.median_ns = NAN, .q1_ns = NAN, .q3_ns = NAN, .batch = 1,
+		.difference = { NAN, NAN, NAN }, .ns = shared_memory(samples * sizeof(double)),
 	};
 	snprintf(row->name, sizeof(row->name), "%s", name);
 	return row;
@@ -40,12 +47,19 @@ void skip_row(struct row *row, const char *why)
 	snprintf(row->skip, sizeof(row->skip), "%s", why);
 }
 
+bool has_turn(const struct row *row)
+{
+	return counting || row == sampled;
+}
+
 void fill_in_child(struct row *row, void (*fill)(struct row *row, const void *arg),
 		   const void *arg)
 {
 	int cpu = last_cpu(0);
 	pid_t child;
 
+	if (!has_turn(row))
+		return;
 	if (fnmatch(only_rows, row->name, 0)) {
 		skip_row(row, "not chosen");
 		return;
@@ -168,42 +182,98 @@ static double instructions(const struct row *row, operation_fn *operation)
 	return count > 0 ? count : NAN;
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b);
-}
-
-void summarise(struct row *row, double *ns)
-{
-	qsort(ns, samples, sizeof(*ns), ascending);
-	row->q1_ns = ns[samples / 4];
-	row->median_ns = ns[samples / 2];
-	row->q3_ns = ns[samples - 1 - samples / 4];
-}
-
 void count_instructions(struct row *row, operation_fn *operation)
 {
+	if (!counting)
+		return;
 	repeat(row, operation, calls(row, WARM_UP));
 	row->instructions = instructions(row, operation);
 }
 
 void measure_time(struct row *row, operation_fn *operation)
 {
-	double ns[samples];
-	long times = 1;
-
-	if (untimed)
+	row->calls = row->calls ?: 1;
+	if (counting)
 		return;
+
 	repeat(row, operation, calls(row, WARM_UP));
-	while (repeat(row, operation, times) < SAMPLE_NS / 2)
-		times *= 2;
-	for (int i = 0; i < samples; i++)
-		ns[i] = repeat(row, operation, times) / times / row->batch;
-	summarise(row, ns);
+	while (!turn && repeat(row, operation, row->calls) < SAMPLE_NS / 2)
+		row->calls *= 2;
+	row->ns[turn] = repeat(row, operation, row->calls) / row->calls / row->batch;
+}
+
+void take_sample(struct row *row, double (*sample)(void))
+{
+	row->calls = 1;
+	if (!counting)
+		row->ns[turn] = sample();
 }
 
 void measure_cost(struct row *row, operation_fn *operation)
 {
 	count_instructions(row, operation);
 	measure_time(row, operation);
+}
+
+static bool has_times(const struct row *row)
+{
+	return row && row->calls && !row->skip[0] && !row->broken;
+}
+
+/*
+ * Each turn takes one sample of every row, in a new random order and in new
+ * processes. A machine's speed drifts, and this way the rows drift together.
+ */
+static void take_turn(struct table *table, uint64_t *seed)
+{
+	int order[MAX_ROWS], length = table->length;
+
+	for (int i = 0; i < length; i++) {
+		int other = random_below(seed, i + 1);
+
+		order[i] = other < i ? order[other] : i;
+		order[other] = i;
+	}
+	for (int i = 0; i < length; i++) {
+		sampled = &table->rows[order[i]];
+		if (has_times(sampled)) {
+			table->length = 0;
+			table->run(table);
+		}
+	}
+}
+
+static void summarise(struct table *table)
+{
+	struct row *row, *end = table->rows + table->length;
+
+	for (row = table->rows; row < end; row++) {
+		if (has_times(row) && has_times(row->baseline) && row->baseline != row)
+			row->difference = paired_interval(row->ns, row->baseline->ns, samples);
+		else
+			row->baseline = NULL;
+	}
+	/* This sorts the samples, and so parts the pairs. */
+	for (row = table->rows; row < end; row++) {
+		if (!has_times(row))
+			continue;
+		row->median_ns = median_interval(row->ns, samples).median;
+		row->q1_ns = row->ns[samples / 4];
+		row->q3_ns = row->ns[samples - 1 - samples / 4];
+	}
+}
+
+void run_table(struct table *table)
+{
+	uint64_t seed = now_ns();
+
+	counting = true;
+	table->run(table);
+	counting = false;
+	if (untimed)
+		return;
+
+	for (turn = 0; turn < samples; turn++)
+		take_turn(table, &seed);
+	summarise(table);
 }

@@ -35,20 +35,52 @@ static void print_cell(double value, int width, int decimals)
 		printf("  %*.*f", width, decimals, value);
 }
 
+static void print_differences(const struct table *table, const char *prefix)
+{
+	const struct row *baseline = NULL;
+
+	for_each_row(table, row) {
+		struct interval ns = row->difference;
+
+		if (isnan(ns.median))
+			continue;
+		if (row->baseline != baseline)
+			printf("%s\n%sagainst '%s', with a %d%% interval:\n", prefix, prefix,
+			       row->baseline->name, CONFIDENCE);
+		baseline = row->baseline;
+
+		printf("%s  %-38s  ", prefix, row->name);
+		if (isnan(ns.low))
+			printf("needs %d samples\n", FEWEST_VALUES);
+		else if (difference_seen(ns))
+			printf("%+.3f us (%+.3f to %+.3f)\n", ns.median / 1000, ns.low / 1000,
+			       ns.high / 1000);
+		else
+			printf("no difference seen (%+.3f to %+.3f us)\n", ns.low / 1000,
+			       ns.high / 1000);
+	}
+}
+
 static void print_table(const struct table *table, bool emulated, const char *prefix)
 {
 	const char *time = emulated ? "emulated us" : "median us";
-	bool instructions = false;
+	bool instructions = false, times = false;
 	char title[64];
 
-	for_each_row(table, row)
+	for_each_row(table, row) {
 		instructions |= !isnan(row->instructions);
+		times |= !isnan(row->median_ns);
+	}
 
 	snprintf(title, sizeof(title), "%s, per %s", table->feature, table->operation);
 	printf("%s\n%s%-40s", prefix, prefix, title);
 	for_each_event(table, i)
 		printf("  %8s", table->events[i]);
-	printf("%s  %11s  %7s\n", instructions ? "  instructions" : "", time, "IQR");
+	if (instructions)
+		printf("  instructions");
+	if (times)
+		printf("  %11s  %7s", time, "IQR");
+	putchar('\n');
 
 	for_each_row(table, row) {
 		printf("%s%-40s", prefix, row->name);
@@ -60,18 +92,21 @@ static void print_table(const struct table *table, bool emulated, const char *pr
 			print_cell(row->events[i], MAX(8, strlen(table->events[i])), 2);
 		if (instructions)
 			print_cell(row->instructions, 12, 0);
-		print_cell(row->median_ns / 1000, 11, 2);
-		print_cell((row->q3_ns - row->q1_ns) / 1000, 7, 2);
+		if (times) {
+			print_cell(row->median_ns / 1000, 11, 2);
+			print_cell((row->q3_ns - row->q1_ns) / 1000, 7, 2);
+		}
 		puts(row_passes(row) ? "" : "  FAILED");
 	}
+	print_differences(table, prefix);
 }
 
 void print_text(const struct machine *machine, struct table **tables, const char *prefix)
 {
 	printf("%sLinux %s on %s (%s)\n", prefix, machine->kernel, machine->cpu, machine->platform);
 	if (machine->emulated)
-		printf("%sEmulated: the counts are real, but the times say nothing of hardware.\n",
-		       prefix);
+		printf("%sEmulated: the counts are real, but %s nothing of hardware.\n", prefix,
+		       untimed ? "times would say" : "the times say");
 	if (geteuid())
 		printf("%sCounting events needs root.\n", prefix);
 	for (; *tables; tables++)
@@ -170,6 +205,10 @@ void print_json(const struct machine *machine, struct table **tables)
 			print_string("skip_reason", row->skip);
 			print_number("instructions", row->instructions, ", ");
 			print_number("median_ns", row->median_ns, ", ");
+			print_string("baseline", row->baseline && !untimed ? row->baseline->name : "");
+			print_number("difference_ns", row->difference.median, ", ");
+			print_number("difference_low_ns", row->difference.low, ", ");
+			print_number("difference_high_ns", row->difference.high, ", ");
 			print_number("q1_ns", row->q1_ns, ", ");
 			print_number("q3_ns", row->q3_ns, ", \"events\": {");
 			for_each_event(*tables, i) {

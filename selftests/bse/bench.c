@@ -33,7 +33,7 @@ static void fill(struct row *row, const void *arg)
 	if (task->filtered && install_unprivileged_filter())
 		return skip_row(row, "needs seccomp filters");
 
-	if (map_firmware()) {
+	if (counting && map_firmware()) {
 		uint64_t before = all_calls();
 
 		for (int i = 0; i < CALLS; i++)
@@ -50,8 +50,12 @@ static void fill(struct row *row, const void *arg)
 static void run(struct table *table)
 {
 	map_firmware();
-	for (int i = 0; i < sizeof(tasks) / sizeof(*tasks); i++)
-		fill_in_child(add_row(table, tasks[i].name), fill, &tasks[i]);
+	for (int i = 0; i < sizeof(tasks) / sizeof(*tasks); i++) {
+		struct row *row = add_row(table, tasks[i].name);
+
+		row->baseline = table->rows;
+		fill_in_child(row, fill, &tasks[i]);
+	}
 }
 
 static void __attribute__((constructor)) bse_bench(void)

@@ -82,9 +82,13 @@ static void run(struct table *table)
 	char name[48];
 
 	for (int i = 0; i < 2 * sizeof(loads) / sizeof(*loads); i++) {
+		struct row *row;
+
 		marked = i % 2;
 		snprintf(name, sizeof(name), "%s: %s", marked ? "marked" : "other", loads[i / 2].name);
-		fill_in_child(add_row(table, name), fill, &loads[i / 2]);
+		row = add_row(table, name);
+		row->baseline = row - marked;
+		fill_in_child(row, fill, &loads[i / 2]);
 	}
 }
 

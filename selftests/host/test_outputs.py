@@ -34,7 +34,8 @@ class Outputs(Case):
         self.assertEqual(process, {
             "format": 1, "pid": process["pid"], "name": 'a"\\\n\x1bé\ufffd',
             "ibpb_mode": "none", "barrier_causes": [], "tagged": False,
-            "bse": "absent"})
+            "bse": "absent", **dict.fromkeys(
+                ("unit", "domain", "domain_token", "side", "outside"))})
 
         stats = json.loads(stats)
         self.assertTrue(stats["enabled"])
@@ -61,6 +62,16 @@ class Outputs(Case):
             self.assertIsNone(row["events"]["barriers"])
             self.assertTrue(0 < row["q1_ns"] <= row["median_ns"]
                             <= row["q3_ns"])
+
+    def test_an_emulator_shows_times_only_on_request(self):
+        counts, times = guest("spectune-bench ibpb",
+                              "spectune-bench --times --samples 6 ibpb")
+        self.assertRegex(counts, r"per pipe round trip +barriers\n")
+        self.assertNotRegex(counts, r"\bus\b")
+        self.assertIn("emulated us", times)
+        self.assertEqual(len(re.findall(
+            r"(?m)^  \w.* ([-+][\d.]+ us \(|no difference seen \().* to ",
+            times)), 6)
 
     def test_the_stock_files_are_as_on_stock(self):
         commands = ("grep -r . /sys/devices/system/cpu/vulnerabilities | sort",

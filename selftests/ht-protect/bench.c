@@ -58,29 +58,24 @@ static void count(struct row *row)
 }
 
 /* Time for each unit that either of them finishes, so 1 / throughput. */
-static void time_both(struct row *row)
+static double time_both(void)
 {
-	double ns[samples];
+	uint64_t start = now_ns(), elapsed;
+	uint32_t units = -*others;
 
-	for (int i = 0; i < samples; i++) {
-		uint64_t start = now_ns(), elapsed;
-		uint32_t units = -*others;
-
-		/* Long enough for many time slices. */
-		do {
-			for (int j = 0; j < 16; j++, units++)
-				unit();
-			elapsed = now_ns() - start;
-		} while (elapsed < 200000000);
-		ns[i] = (double)elapsed / (units + *others);
-	}
-	summarise(row, ns);
+	/* Long enough for many time slices. */
+	do {
+		for (int j = 0; j < 16; j++, units++)
+			unit();
+		elapsed = now_ns() - start;
+	} while (elapsed < 200000000);
+	return (double)elapsed / (units + *others);
 }
 
 static void fill(struct row *row, const void *arg)
 {
 	const struct setup *setup = arg;
-	bool counting = *tuned("stats_enabled") == '1';
+	bool was_on = *tuned("stats_enabled") == '1';
 	pid_t other;
 
 	if (setup->tagged == 2 && tag())
@@ -92,12 +87,12 @@ static void fill(struct row *row, const void *arg)
 	while (!*others)
 		usleep(1000);
 
-	if (!tune("stats_enabled", "1") && *tuned("ht-protect/stats/kicks"))
+	if (counting && !tune("stats_enabled", "1") && *tuned("ht-protect/stats/kicks"))
 		count(row);
-	tune("stats_enabled", counting ? "1" : "0");
+	tune("stats_enabled", was_on ? "1" : "0");
 	/* An emulator's threads share no execution units. */
 	if (!machine.emulated)
-		time_both(row);
+		take_sample(row, time_both);
 	stop(other);
 }
 
@@ -108,12 +103,14 @@ static void run(struct table *table)
 	find_core(&cpu, &sibling);
 	for (int i = 0; i < 2 * 5; i++) {
 		const struct setup *setup = &setups[i % 5];
-		const char *obstacle = enter_mode(setup->mode);
+		const char *obstacle;
 		struct row *row;
 
 		unit = i < 5 ? compute : null_system_call;
 		snprintf(name, sizeof(name), "%s: %s", i < 5 ? "compute" : "system calls", setup->name);
 		row = add_row(table, name);
+		row->baseline = row - i % 5;
+		obstacle = has_turn(row) ? enter_mode(setup->mode) : NULL;
 		if (obstacle)
 			skip_row(row, obstacle);
 		else

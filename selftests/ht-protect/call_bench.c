@@ -42,8 +42,9 @@ static void run(struct table *table)
 {
 	for (int i = 0; i < sizeof(callers) / sizeof(*callers); i++) {
 		struct row *row = add_row(table, callers[i].name);
-		const char *obstacle = enter_mode(callers[i].mode);
+		const char *obstacle = has_turn(row) ? enter_mode(callers[i].mode) : NULL;
 
+		row->baseline = table->rows;
 		if (obstacle)
 			skip_row(row, obstacle);
 		else

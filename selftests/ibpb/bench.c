@@ -93,7 +93,7 @@ static void fill(struct row *row, const void *arg)
 
 	/* Keep other tasks, and the fair scheduler's varying paths, out of the counts. */
 	schedule_both(partner, SCHED_FIFO);
-	if (count_barriers(&barriers, last_cpu(0)))
+	if (counting && count_barriers(&barriers, last_cpu(0)))
 		count_events(row, 0, &barriers, round_trip);
 	count_instructions(row, round_trip);
 	schedule_both(partner, SCHED_OTHER);
@@ -111,10 +111,12 @@ static const char *obstacle(const struct pair *pair)
 
 static void run(struct table *table)
 {
-	find_barriers();
+	if (counting)
+		find_barriers();
 	for (const struct pair *pair = pairs; pair < pairs + sizeof(pairs) / sizeof(*pair); pair++) {
 		struct row *row = add_row(table, pair->name);
 
+		row->baseline = table->rows;
 		if (obstacle(pair)) {
 			skip_row(row, obstacle(pair));
 			continue;

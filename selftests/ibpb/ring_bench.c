@@ -95,7 +95,7 @@ static void fill(struct row *row, const void *arg)
 	/* The members inherit this. It keeps other tasks and the fair scheduler's tree out. */
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
 	if (build(kind->domains, row->batch)) {
-		if (count_barriers(&barriers, last_cpu(0)))
+		if (counting && count_barriers(&barriers, last_cpu(0)))
 			count_events(row, 0, &barriers, lap);
 		measure_cost(row, lap);
 	} else {
@@ -111,7 +111,8 @@ static void run(struct table *table)
 	static const int sizes[] = { 10, 1000 };
 	char name[48];
 
-	find_barriers();
+	if (counting)
+		find_barriers();
 	for (int i = 0; i < 2 * sizeof(kinds) / sizeof(*kinds); i++) {
 		const struct kind *kind = &kinds[i / 2];
 		const char *obstacle = ibpb_obstacle(kind->domains != NONE, kind->domains != NONE);
@@ -120,6 +121,7 @@ static void run(struct table *table)
 		snprintf(name, sizeof(name), "%d %s", sizes[i % 2], kind->name);
 		row = add_row(table, name);
 		row->batch = sizes[i % 2];
+		row->baseline = &table->rows[i % 2];
 		if (obstacle) {
 			skip_row(row, obstacle);
 			continue;

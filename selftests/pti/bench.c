@@ -34,7 +34,7 @@ static void fill(struct row *row, const void *unused)
 	pages = scratch_pages();
 	/* Like the 2019 posting, measure the madvise() and not the faults. */
 	row->prepare = count ? touch : NULL;
-	if (cpu_flag("invpcid") && count_invpcids(&invpcids, last_cpu(0))) {
+	if (counting && cpu_flag("invpcid") && count_invpcids(&invpcids, last_cpu(0))) {
 		count_events(row, 0, &invpcids, operation);
 		row->expected[0] = deferred && count <= (atoi(tuned("pti/max_pages")) ?: 33) ?
 				   0 : count;
@@ -58,6 +58,9 @@ static void run(struct table *table)
 		snprintf(name, sizeof(name), count ? "%s: madvise of %d page%s" :
 			 "%s: null system call", deferred ? "on" : "off", count, count > 1 ? "s" : "");
 		row = add_row(table, name);
+		row->baseline = row - deferred;
+		if (!has_turn(row))
+			continue;
 
 		if (!has_pti_and_pcid())
 			skip_row(row, "needs PTI and PCID");

@@ -13,7 +13,7 @@ static void fill(struct row *row, const void *ia32)
 
 	if (!prepare_signals())
 		return skip_row(row, "needs ia32 emulation");
-	if (has_supervisor_xstate() && count_xsaves(&xsaves, last_cpu(0))) {
+	if (counting && has_supervisor_xstate() && count_xsaves(&xsaves, last_cpu(0))) {
 		count_events(row, 0, &xsaves, operation);
 		row->expected[0] = ia32 && access("/sys/module/sigreturn", F_OK);
 	}

@@ -81,7 +81,8 @@ def growth() -> list[Line]:
     """What protection adds to a switch, and to a tagged system call."""
     # The whole benchmark: with less warm-up, its rows differ by up to 16.
     ours = results.printed(runner.capture(
-        COUNTING, "spectune-bench --json --samples 1 ibpb-ring ht-protect-call"))
+        COUNTING, "spectune-bench --json --no-times ibpb-ring "
+                  "ht-protect-call"))
 
     def added(size: int, kind: str) -> float:
         return (instructions(ours, f"{size} protected, {kind}")

@@ -1,0 +1,116 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# `spectune advise`, on a stock x86 kernel with conditional IBPB.
+# shellcheck source=../lib/check.sh
+. "$(dirname "$0")/check.sh"
+
+cpu=/sys/devices/system/cpu
+paranoid=/proc/sys/kernel/perf_event_paranoid
+pipeline='yes | head -c 3000000 >/dev/null'
+
+# gain FEATURE GAIN WHY FLAGS [FILE=TEXT]...: on a machine that has only those
+gain() {
+	feature=$1 verdict=$2 why=$3
+	rm -rf "$scratch/cpu"
+	mkdir -p "$scratch/cpu/vulnerabilities" "$scratch/cpu/smt"
+	printf 'processor\t: 0\nflags\t\t: fpu %s\n' "$4" >"$scratch/cpuinfo"
+	shift 4
+	for file; do
+		case $file in smt/*) ;; *) file=vulnerabilities/$file ;; esac
+		echo "${file#*=}" >"$scratch/cpu/${file%%=*}"
+	done
+	mount --bind "$scratch/cpu" $cpu || fail "cannot mount over $cpu"
+	mount --bind "$scratch/cpuinfo" /proc/cpuinfo
+	spectune advise --json >"$out"
+	umount $cpu /proc/cpuinfo
+	grep -Eq "\"$feature\": .*\"gain\": \"$verdict\", \"why\": .*$why" "$out" ||
+		fail "$feature with $*: $(grep "\"$feature\"" "$out")"
+}
+
+each_feature_has_its_reason() {
+	on='spectre_v2=Mitigation: Retpolines; IBPB: conditional; STIBP: disabled'
+	gain ibpb yes 'half the barriers' ibpb "$on" 'spec_rstack_overflow=Mitigation: IBPB on VMEXIT only'
+	gain ibpb no 'every kernel entry' ibpb "$on" 'retbleed=Mitigation: IBPB; SMT disabled'
+	gain ibpb no 'every kernel entry' ibpb "$on" 'spec_rstack_overflow=Mitigation: IBPB'
+	gain ibpb maybe 'spectre_v2_user=prctl' ibpb 'spectre_v2=Mitigation: IBRS; IBPB: always-on'
+	gain ibpb no 'switched off' ibpb 'spectre_v2=Vulnerable; IBPB: disabled'
+	gain ibpb no 'microcode' ibpb_brtype 'spectre_v2=Mitigation: Retpolines'
+	gain ibpb no 'does not have' ibpb 'spectre_v2=Not affected'
+	gain ibpb maybe 'cannot be read' ibpb
+
+	gain pti yes 'slow instruction' 'pti pcid invpcid' 'meltdown=Mitigation: PTI'
+	gain pti yes 'lacks INVPCID' 'pti pcid' 'meltdown=Not affected'
+	gain pti no 'without PCID' 'pti invpcid' 'meltdown=Mitigation: PTI'
+	gain pti no 'is off' pcid 'meltdown=Vulnerable'
+	gain pti no 'does not need' pcid 'meltdown=Not affected'
+
+	gain sigreturn maybe '32-bit' 'xsaves user_shstk'
+	gain sigreturn no 'neither CET' xsaves
+
+	leaks='mds=Mitigation: Clear CPU buffers; SMT vulnerable'
+	gain ht-protect maybe 'untrusted tasks' ht "$leaks" smt/control=on smt/active=1
+	gain ht-protect maybe 'turn it on again' ht "$leaks" smt/control=off smt/active=0
+	gain ht-protect no 'no SMT' ht "$leaks" smt/control=notsupported smt/active=0
+	gain ht-protect no 'virtual machine' hypervisor "$leaks" smt/control=on smt/active=1
+	gain ht-protect no 'none of the leaks' ht 'mds=Not affected' smt/active=1 \
+		'tsx_async_abort=Mitigation: TSX disabled'
+
+	gain bse no 'arm64 only' ht
+}
+
+an_emulator_has_no_cost() {
+	gives 0 '^ibpb +absent' spectune status
+	gives 0 '"barrier_ns": null, .*"barrier_unknown": "this is an emulator' as_user_tool spectune advise --json
+	gives 0 'CPU time saved +not known' spectune advise -- true
+}
+
+# figure KEY low|high: for the whole run that $out tells of
+figure() {
+	sed -n "s/.*\"seconds\": \([0-9.]*\).*\"$1_barriers_per_second\": {[^}]*\"$2\": \([0-9.]*\).*/\1 \2/p" "$out" |
+		awk '{ printf "%d\n", $1 * $2 }'
+}
+
+# The count is taken at the instruction.
+a_user_gets_a_range_that_holds_the_count() {
+	echo 2 >$paranoid
+	counted=$(ibpb_count_tool seccomp_tool --prctl sh -c "$pipeline")
+	gives 0 '"saw_everything": false' taskset 1 as_user_tool spectune advise --json --seconds 100 -- sh -c "$pipeline"
+	grep -q 'own switches could be seen' "$out" || fail "$(cat "$out")"
+	[ "$counted" -gt 60 ] || fail "only $counted barriers"
+	[ "$(figure stock low)" -le $((counted * 12 / 10)) ] || fail "$counted: $(cat "$out")"
+	[ "$(figure stock high)" -ge $((counted * 8 / 10)) ] || fail "$counted: $(cat "$out")"
+	[ "$(figure spectune low)" -le 2 ] || fail "$(cat "$out")"
+}
+
+forbidden_perf_events_leave_limits() {
+	echo 3 >$paranoid
+	trap 'echo 2 >$paranoid' EXIT
+	gives 0 'forbidden, as kernel.perf_event_paranoid is 3' \
+		taskset 1 as_user_tool spectune advise --json --seconds 100 -- sh -c "$pipeline"
+	is "$(figure stock low)" 0
+	[ "$(figure stock high)" -gt 60 ] || fail "$(cat "$out")"
+}
+
+it_ends_what_it_started() {
+	gives 0 'was still running' spectune advise --seconds 1 -- sh -c 'trap "" TERM; sleep 9001 & sleep 9001'
+	! pidof sleep | xargs -n 1 -I % grep -l 9001 /proc/%/cmdline 2>/dev/null | grep . || fail "it left them"
+}
+
+the_program_stays_text_and_out_of_the_json() {
+	# shellcheck disable=SC2016 # that is the point
+	spectune advise --json -- echo "it's" '$(x)' >"$out" 2>"$scratch/errors"
+	is "$(cat "$scratch/errors")" "it's \$(x)"
+	grep -qF -- "-- echo 'it'\\\\''s' '\$(x)'\"" "$out" || fail "$(cat "$out")"
+}
+
+mistakes_are_named() {
+	gives 1 'cannot run no-such: No such file' spectune advise -- no-such
+	gives 0 'failed, with status 3' spectune advise -- sh -c 'exit 3'
+	gives 2 'whole number from 1 to 3600' spectune advise --seconds 0 -- true
+	gives 1 'needs root' as_user_tool spectune advise --unit nginx
+	gives 1 'units need systemd' spectune advise --unit nginx
+}
+
+run_cases each_feature_has_its_reason an_emulator_has_no_cost \
+	a_user_gets_a_range_that_holds_the_count forbidden_perf_events_leave_limits \
+	it_ends_what_it_started the_program_stays_text_and_out_of_the_json mistakes_are_named
