@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """make install, and what it installs."""
+import re
+
 from support import ROOT, Case, host, series, source
 from lab.build import features
 from lab.build.kernel import Kernel
@@ -62,19 +64,40 @@ class Install(Case):
         text = self.run_("sh", "-c", 'man --warnings -l "$0" 2>&1', page)
         self.assertNotIn("warning:", text)
         for word in self.run_(self.prefix / "bin/spectune", "-h").split():
-            if word.strip("[]").startswith("--"):
-                self.assertIn(word.strip("[]"), text)
+            if word.strip("[(]").startswith("--"):
+                self.assertIn(word.strip("[(]"), text)
+
+    def complete(self, *words):
+        return self.run_(
+            "bash", "-c", '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
+            '_spectune; echo "${COMPREPLY[@]}"',
+            self.prefix / "share/bash-completion/completions/spectune",
+            "spectune", *words).strip()
+
+    def test_the_page_and_the_completion_agree_with_help(self):
+        usage = self.run_(self.prefix / "bin/spectune", "--help")
+        page = " ".join(self.run_(
+            "man", "-l", self.prefix / "share/man/man1/spectune.1").split())
+        manual = (ROOT / "Documentation/command.rst").read_text()
+        policy = re.findall(r"^ (--\w+)", usage.split("A POLICY")[1]
+                            .split("\n\n")[0], re.M)
+        lines = re.findall(r"^ (spectune (\w+).*)", usage, re.M)
+        self.assertEqual(self.complete("").split(), [
+            *(command for _, command in lines), "--help", "--version"])
+        for line, command in lines:
+            self.assertIn(line, page)
+            self.assertIn(line, manual)
+            self.assertEqual(
+                set(self.complete(command, "--").split()),
+                {*re.findall(r"--\w*", line), *policy * ("POLICY" in line)})
 
     def test_completion(self):
-        script = ('. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
-                  '_spectune; echo "${COMPREPLY[@]}"')
-        file = self.prefix / "share/bash-completion/completions/spectune"
         for line, want in (("stat", "status stats"), ("run --p", "--protect"),
                            ("set ht-protect g", "guest"),
+                           ("advise --seconds 3 -- compge", "compgen"),
+                           ("run --domain = web --f", "--fallback"),
                            ("run --lock -- compge", "compgen")):
-            got = self.run_("bash", "-c", script, file, "spectune",
-                            *line.split())
-            self.assertEqual(got.strip(), want)
+            self.assertEqual(self.complete(*line.split()), want)
 
     def test_the_header_agrees_with_either_prctl_h(self):
         name = "include/uapi/linux/prctl.h"
