@@ -59,8 +59,14 @@ runc_below_a_parent_cgroup() {
 	member "$(sleeper 9001)" shop rest
 	member "$(sleeper 9002)" shop rest
 
-	audit shop -- runc exec a sh -c 'busybox yes | busybox head -c 20000000 >/dev/null'
-	[ "$barriers" -lt 150 ] || fail "$barriers barriers"
+	runc exec --detach a busybox taskset -c "$(($(nproc) - 1))" \
+		sh -c 'busybox yes | busybox cat >/dev/null' </dev/null >/dev/null 2>&1
+	soon pgrep -fx 'busybox cat' >/dev/null
+	audit shop -- sh -c 'for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 0.1; done'
+	runc kill a KILL
+	is "$missed" 0
+	[ "$entries" -ge 10 ] || fail "only $entries entries"
+	[ "$barriers" -le $((entries + 2)) ] || fail "$barriers barriers for $entries entries"
 }
 
 runc_with_a_hook() {

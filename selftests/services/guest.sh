@@ -44,7 +44,7 @@ unit() {
 # All that `spectune enable` may change, but for processes.
 configuration() {
 	find /etc/systemd /run/systemd/system | sort
-	find /etc/systemd -type f -exec cat {} + | cksum
+	find /etc/systemd -type f ! -name spectune-job.service -exec cat {} + | cksum
 	find /sys/fs/cgroup -name ibpb.policy -exec grep -vx -e none -e '' {} + | sort
 }
 

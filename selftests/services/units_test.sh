@@ -6,12 +6,14 @@
 # shellcheck source=guest.sh
 . "$(dirname "$0")/guest.sh"
 
-idle='ExecStart=/bin/sleep infinity'
+idle='Type=exec
+ExecStart=/bin/sleep infinity'
 
 # start UNIT...: until each has run its program
 start() {
 	systemctl start -- "$@" || fail "$* did not start: $(journalctl -n 10 --output=cat)"
 	for name; do
+		[ "$(main_pid "$name")" != 0 ] || fail "$name has ended: $(journalctl -n 10 --output=cat)"
 		soon grep -q '(sleep) S' "/proc/$(main_pid "$name")/stat"
 	done
 }
