@@ -216,6 +216,9 @@ int command_enable(int argc, char **argv)
 						helper_text(id, &policy, request.require) };
 		else if (!unit_is(id, ".service"))
 			errx(1, "%s is neither a service nor a slice", id);
+		else if (units[i].rooted)
+			errx(1, "%s has a root directory of its own, in which systemd cannot run spectune; give it a Slice=, and enable that slice",
+			     id);
 		*end++ = (struct file){ dropin_path(id), dropin_text(id, &policy, request.require),
 					dropin_folder(id) };
 	}

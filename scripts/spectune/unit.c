@@ -79,7 +79,8 @@ struct unit find_unit(const char *name)
 		errx(1, "%s is a template; name an instance of it, or the slice that holds them all",
 		     visible(name));
 
-	all = show(name, "Id,LoadState,ActiveState,ControlGroup,FragmentPath,RequiredBy,ConsistsOf");
+	all = show(name, "Id,LoadState,ActiveState,ControlGroup,FragmentPath,RequiredBy,ConsistsOf,"
+		   "RootDirectory,RootImage,RootDirectoryStartOnly");
 	unit.id = property(all, "Id");
 	load = property(all, "LoadState");
 	cgroup = property(all, "ControlGroup");
@@ -88,6 +89,8 @@ struct unit find_unit(const char *name)
 	if (unit.cgroup && access(unit.cgroup, F_OK))
 		unit.cgroup = NULL;
 	unit.parts = active ? property(all, "ConsistsOf") : "";
+	unit.rooted = (*property(all, "RootDirectory") || *property(all, "RootImage")) &&
+		      strcmp(property(all, "RootDirectoryStartOnly"), "yes");
 	if (!*unit.id)
 		errx(1, "systemd does not know '%s'; is it running?", visible(name));
 

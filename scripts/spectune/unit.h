@@ -8,6 +8,7 @@ struct unit {
 	const char *id;		/* its full name, with aliases resolved */
 	const char *cgroup;	/* a directory, or NULL while nothing runs */
 	const char *parts;	/* the units that it stands for, if it is active */
+	bool rooted;		/* even its privileged commands see another root directory */
 	const char *missing;	/* why it is not a unit, or NULL */
 };
 

@@ -30,17 +30,27 @@ every_command_of_a_unit_is_covered() {
 }
 
 hardening_is_no_obstacle() {
-	mkdir -p /work/root/usr
-	ln -s usr/bin usr/lib usr/lib64 /work/root
 	unit hard.service "$idle" DynamicUser=yes PrivateUsers=yes ProtectControlGroups=yes \
 		SystemCallFilter=@system-service CapabilityBoundingSet=
-	unit rooted.service "$idle" User=nobody RootDirectory=/work/root BindReadOnlyPaths=/usr
 	unit delegate.service "$idle" User=nobody Delegate=yes DelegateSubgroup=main
-	gives 0 '' spectune enable --protect --domain=web --require hard rooted delegate
-	for service in hard rooted delegate; do
+	gives 0 '' spectune enable --protect --domain=web --require hard delegate
+	for service in hard delegate; do
 		start $service
 		member "$(main_pid $service)" web rest
 	done
+}
+
+a_unit_with_its_own_root_is_enabled_through_its_slice() {
+	mkdir -p /work/root/usr
+	ln -s usr/bin usr/lib usr/lib64 /work/root
+	unit rooted.service "$idle" User=nobody RootDirectory=/work/root BindReadOnlyPaths=/usr Slice=jail.slice
+	gives 1 'root directory of its own.*enable that slice' spectune enable --protect rooted
+	[ ! -e /etc/systemd/system/rooted.service.d ] || fail "it has a drop-in"
+	systemctl start jail.slice
+	gives 0 '' spectune enable --protect --domain=web --require jail.slice
+	systemctl stop jail.slice
+	start rooted
+	member "$(main_pid rooted)" web rest
 }
 
 a_bare_domain_is_one_for_each_instance() {
@@ -122,9 +132,13 @@ a_mistake_changes_nothing() {
 a_unit_outlives_the_command_and_its_drop_in_the_unit() {
 	unit last.service "$idle"
 	cp "$here/spectune" /usr/local/bin/gone
+	unit strict.service "$idle"
 	gives 0 '' gone enable --protect last
+	gives 0 '' gone enable --protect --require strict
 	rm /usr/local/bin/gone
 	start last
+	systemctl start strict || :
+	is "$(main_pid strict)" 0
 	rm /etc/systemd/system/last.service
 	systemctl stop last
 	gives 0 'is disabled' spectune disable last
@@ -132,6 +146,7 @@ a_unit_outlives_the_command_and_its_drop_in_the_unit() {
 }
 
 run_cases every_command_of_a_unit_is_covered hardening_is_no_obstacle \
+	a_unit_with_its_own_root_is_enabled_through_its_slice \
 	a_bare_domain_is_one_for_each_instance a_slice_covers_its_later_units \
 	attach_lasts_until_the_unit_stops names_stay_text a_mistake_changes_nothing \
 	a_unit_outlives_the_command_and_its_drop_in_the_unit
