@@ -83,7 +83,7 @@ uint64_t cookie_of(pid_t tid)
 	return cookie;
 }
 
-long resched_ipis(int cpu)
+long kicks_taken(int cpu)
 {
 	FILE *file = fopen("/proc/interrupts", "r");
 	char *line = NULL, *field = NULL, name[16];
@@ -97,9 +97,9 @@ long resched_ipis(int cpu)
 		for (char *at = line; (at = strstr(at + 1, "CPU")) < strstr(line, name); )
 			column++;
 	while (file && !field && getline(&line, &size, file) > 0)
-		field = strstr(line, "RES:");
+		field = strstr(line, "HTK:");
 	if (!field)
-		errx(1, "no RES line in /proc/interrupts");
+		errx(1, "no HTK line in /proc/interrupts");
 	for (field += 4; column-- >= 0; )
 		count = strtol(field, &field, 10);
 	free(line);

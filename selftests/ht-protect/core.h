@@ -20,8 +20,8 @@ const char *enter_mode(const char *mode);
 /* Give the calling thread a new cookie. Returns 0 or -errno. */
 int tag(void);
 uint64_t cookie_of(pid_t tid);
-/* Reschedule IPIs that @cpu has taken, by /proc/interrupts. */
-long resched_ipis(int cpu);
+/* The kicks that @cpu has taken, by /proc/interrupts. */
+long kicks_taken(int cpu);
 
 /* Run @body in a child on @cpu, until stop() or the parent's exit. */
 pid_t start(int cpu, void (*body)(void *arg), void *arg);

@@ -10,7 +10,7 @@
 #include "util.h"
 
 #define CALLS	300
-/* The scheduler's own IPIs, and the kicks that ticks cause. */
+/* The kicks that ticks and other tasks cause. */
 #define NOISE	(CALLS / 4)
 
 static int cpu, sibling;
@@ -55,13 +55,13 @@ static struct cost cost_of_calls(bool busy)
 
 	count_tracepoint(&timer, cpu, "irq_vectors/local_timer_entry", NULL);
 	cost.kicks = -atol(tuned("ht-protect/stats/kicks"));
-	cost.ipis = -resched_ipis(sibling);
+	cost.ipis = -kicks_taken(sibling);
 	for (int i = 0; i < CALLS; i++) {
 		if (busy)
 			await_progress();
 		syscall(SYS_getppid);
 	}
-	cost.ipis += resched_ipis(sibling);
+	cost.ipis += kicks_taken(sibling);
 	cost.kicks += atol(tuned("ht-protect/stats/kicks"));
 	cost.ticks = counter_read(&timer);
 	counter_close(&timer);

@@ -140,9 +140,9 @@ TEST_F(wait, polling_idle_kicks_by_the_tick)
 		SKIP(return, "needs poll_idle_kmod.ko, and no other cpuidle driver");
 	start_counting();
 	ASSERT_TRUE(count_tracepoint(&timer, sibling, "irq_vectors/local_timer_entry", NULL));
-	ipis = -resched_ipis(sibling);
+	ipis = -kicks_taken(sibling);
 	usleep(200000);
-	ipis += resched_ipis(sibling);
+	ipis += kicks_taken(sibling);
 	ticks = counter_read(&timer);
 
 	TH_LOG("%ld IPIs, %ld ticks", ipis, ticks);

@@ -16,6 +16,7 @@ RELEASES = {
     "debian-6.12.95": ("bookworm-backports", "6.12.95-1~bpo12+1"),
     "debian-6.12.107": ("trixie", "6.12.107-1"),
     "debian-6.12.117": ("trixie", "6.12.117-1"),
+    "upstream-6.12.73": ("bookworm-backports", "6.12.73-1~bpo12+1"),
     "upstream-6.12.107": ("trixie", "6.12.107-1"),
 }
 
