@@ -9,7 +9,7 @@ $(foreach name,$(SETTINGS),$(eval override $(name) := $$(value $(name))))
 export $(SETTINGS) SPECTUNE_GIVEN
 MAKEOVERRIDES :=
 
-.PHONY: help advise run stack bench test test-all mutants matrix stress setup check apply revert \
+.PHONY: help advise run stack programs bench test test-all mutants matrix stress setup check apply revert \
 	config module selftests bundle install uninstall edit refresh dist
 
 help:
@@ -24,6 +24,7 @@ advise:
 ## Try it, in an emulator:
 ##   make run [ARCH=arm64]           set up, patch, build, boot, print the benchmark
 ##   make stack                      barriers a request on nginx, php-fpm, PostgreSQL
+##   make programs                   the flushes and the kicks of real programs
 ##   make test [ONLY=pattern]        lint, KUnit, budgets, a scenario of each kind
 ##   make test-all                   every scenario and every host test
 ##   make bench [ARCH=arm64]         every benchmark: stock, switched off and on
@@ -35,9 +36,9 @@ run bench:
 	@scripts/setup build "$${ARCH:-x86_64}"
 	@scripts/$@ -- "$${ARCH:-x86_64}"
 
-stack:
+stack programs:
 	@scripts/setup build x86_64 ia32 debian
-	@scripts/stack
+	@scripts/$@
 
 test: setup
 	@[ -z "$$ONLY" ] || scripts/setup clang debian

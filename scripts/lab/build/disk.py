@@ -12,7 +12,7 @@ SUITE = "trixie"
 PACKAGES = (
     "systemd-sysv", "dbus", "kmod", "procps", "jq", "curl", "strace",
     "nginx", "php-fpm", "php-pgsql", "postgresql", "apache2-utils",
-    "memcached", "libmemcached-tools",
+    "memcached", "libmemcached-tools", "redis-server",
     "runc", "podman", "bubblewrap",
     "pipewire", "pipewire-bin", "wireplumber",
     "stress-ng", "gcc", "make", "libc6-dev",

@@ -4,7 +4,7 @@
 An emulator runs in a folder that holds `kernel` and `initramfs`. It writes
 the kernel's console to `console`, and the job's own port to `output`. That
 port reads from the FIFO `input`, if there is one. If there is a `disk`, the
-guest is Debian's, and can reboot; what it writes is lost when QEMU ends.
+guest is Debian's; what it writes is lost when the emulator ends.
 """
 import shutil
 from dataclasses import dataclass
@@ -34,8 +34,9 @@ BOARDS = {
                     "virtconsole,chardev=job"), "ttyAMA0", "hvc0"),
 }
 
+DEBIAN_FLAGS = "spectune_system=debian systemd.service_watchdogs=0 "
 # Under PTI, QEMU empties its TLB twice in each system call.
-DEBIAN_FLAGS = "spectune_system=debian systemd.service_watchdogs=0 pti=off "
+QEMU_DEBIAN_FLAGS = "pti=off "
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,13 @@ class Boot:
     @property
     def command_line(self) -> str:
         # A port of Bochs's either writes to a file or reads from a FIFO.
-        port = "ttyS2" if self.machine.emulator == "bochs" else self.board.port
+        is_bochs = self.machine.emulator == "bochs"
+        port = "ttyS2" if is_bochs else self.board.port
         return (f"console={self.board.console} spectune_port={self.board.port}"
                 f"{f' spectune_input={port}' * self.has_input}"
                 f" panic=-1 spectune_emulated={int(not self.machine.kvm)} "
                 f"{DEBIAN_FLAGS * self.has_disk}"
+                f"{QEMU_DEBIAN_FLAGS * (self.has_disk and not is_bochs)}"
                 f"{self.machine.flags} {self.flags}")
 
 
@@ -113,7 +116,7 @@ def qemu_parallel(boot: Boot) -> list[str]:
 
 
 BOCHSRC = """\
-megs: 192
+megs: {megs}
 cpu: model={m.cpu}, count=1:{m.cores}:{m.threads}, ips=50000000
 cpu: ignore_bad_msrs=1, reset_on_triple_fault=0
 romimage: file=$BXSHARE/BIOS-bochs-latest, options=fastboot
@@ -151,7 +154,8 @@ def bochs(boot: Boot) -> list[str]:
                  "-boot-info-table", "disc"], cwd=boot.folder)
     shutil.rmtree(disc)
     (boot.folder / "bochsrc").write_text(
-        BOCHSRC.format(m=boot.machine)
+        BOCHSRC.format(m=boot.machine, megs=1024 if boot.has_disk else 192)
+        + "ata1-master: type=disk, path=disk, mode=volatile\n" * boot.has_disk
         + "com3: enabled=1, mode=term, dev=input\n" * boot.has_input)
     return ["env", "TERM=dumb", f"TERMINFO={root}/usr/share/terminfo",
             f"BXSHARE={root}/usr/share/bochs",

@@ -71,10 +71,9 @@ class Run:
         host.need(*emulators.tools(machine))
         self.kernel = kernel = kernel_for(self.scenario, self.mutation)
         debian = self.scenario.system == "debian"
-        if debian and (machine.emulator == "bochs"
-                       or "VIRTIO_BLK" not in kernel.options):
-            raise host.Error("the debian system needs an x86 QEMU machine, "
-                             "and the stock, patched or debug kernel")
+        if debian and "VIRTIO_BLK" not in kernel.options:
+            raise host.Error("the debian system needs an x86 machine, and "
+                             "the stock, patched or debug kernel")
         files = (programs.selftests(kernel.arch, self.only) if self.only else
                  guest.files_for(kernel, self.script,
                                  self.job != jobs.Tests()))
