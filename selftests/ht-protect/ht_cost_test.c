@@ -267,10 +267,9 @@ static bool calls(const struct text *text, const unsigned char *at, uint64_t fun
 
 	if (at < text->bytes)
 		return false;
-	/* mov %reg, (%rsp), with or without a displacement of one byte */
-	while (at <= last && (at[0] & 0xfb) == 0x48 && at[1] == 0x89 &&
-	       (at[2] & 0x87) == 4 && at[3] == 0x24)
-		at += at[2] & 0x40 ? 5 : 4;
+	/* push %reg */
+	while (at <= last && (at[0] & 0xf8) == 0x50)
+		at++;
 	if (at > last || at[0] != 0xe8)
 		return false;
 	memcpy(&offset, at + 1, sizeof(offset));
