@@ -4,7 +4,7 @@
 # Neither make nor a shell expands it. SPECTUNE_GIVEN names what came from the
 # command line, which Kbuild treats differently.
 SPECTUNE_GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
-SETTINGS := $(sort KDIR FEATURES O ARCH ONLY PREFIX DESTDIR MINUTES $(SPECTUNE_GIVEN))
+SETTINGS := $(sort KDIR FEATURES O ARCH ONLY PREFIX DESTDIR MINUTES LINUX $(SPECTUNE_GIVEN))
 $(foreach name,$(SETTINGS),$(eval override $(name) := $$(value $(name))))
 export $(SETTINGS) SPECTUNE_GIVEN
 MAKEOVERRIDES :=
@@ -30,8 +30,9 @@ advise:
 ##   make bench [ARCH=arm64]         every benchmark: stock, switched off and on
 ##   make mutants [ONLY=pattern]     break the kernel, and see the tests notice
 ##   make stress [MINUTES=10]        all x86 features at once, under lockdep
-##   make matrix [ONLY=pattern]      other configurations and other 6.12 releases
+##   make matrix [ONLY=pattern]      other configurations and other releases
 ##   make setup                      only install what these need
+## Each takes LINUX=6.18, 7.0 or 7.3, as do edit and refresh. The default is 6.12.
 run bench:
 	@scripts/setup build "$${ARCH:-x86_64}"
 	@scripts/$@ -- "$${ARCH:-x86_64}"
@@ -64,7 +65,7 @@ setup:
 	@scripts/setup build x86_64 ia32 arm64 test
 
 ##
-## Your own Linux 6.12 tree:
+## Your own Linux tree:
 ##   make check|apply|revert KDIR=path [FEATURES="ibpb pti"]
 ##   make config KDIR=path [O=dir]   merge Kconfig.snippet into its .config
 ##   make module KDIR=path [O=dir]   build/spectune.ko

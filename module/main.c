@@ -93,5 +93,6 @@ static int __init spectune_init(void)
 module_init(spectune_init);
 
 MODULE_DESCRIPTION("State, tunables and counters of the spectune patches");
-MODULE_IMPORT_NS(SPECTUNE);
+/* MODULE_IMPORT_NS() takes a name in 6.12, and a string from 6.13. */
+MODULE_INFO(import_ns, "SPECTUNE");
 MODULE_LICENSE("GPL");

@@ -22,10 +22,11 @@ def cache() -> Path:
     return path
 
 
-def work_tree() -> Path:
-    """Where `make edit` works. Each checkout of spectune has its own."""
+def work_tree(version: str = "6.12") -> Path:
+    """Where `make edit` works, for this checkout and a kernel version."""
+    suffix = "" if version == "6.12" else f"-{version}"
     return (xdg("XDG_DATA_HOME", "~/.local/share").resolve()
-            / f"edit-{host.digest(str(host.ROOT))}")
+            / f"edit-{host.digest(str(host.ROOT))}{suffix}")
 
 
 def rescue_work_trees() -> None:

@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT / "scripts"))
 
 from lab import host  # noqa: E402
 from lab.build import kbuild, source  # noqa: E402
-from lab.queue import series  # noqa: E402
+from lab.queue import series, versions  # noqa: E402
 
 # Files as the first release, a82da61, really wrote them.
 FORMAT_1 = Path(__file__).with_name("format-1")
@@ -79,5 +79,5 @@ class Case(unittest.TestCase):
     def checkout(self, name):
         """A copy of the project that a test may change."""
         return Path(shutil.copytree(
-            ROOT, self.tmp / name, ignore=lambda folder, _:
+            ROOT, self.tmp / name, symlinks=True, ignore=lambda folder, _:
             (".git", "build") if Path(folder) == ROOT else ("__pycache__",)))

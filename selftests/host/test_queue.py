@@ -204,11 +204,11 @@ class Queue(Case):
     def test_git_am_and_quilt_give_the_same_tree(self):
         by_git = small_tree(self.tmp / "git")
         self.commit(by_git)
-        self.run_(*GIT, "am", *(series.FOLDER / p.name for p in series.load()),
-                  cwd=by_git)
+        self.run_(*GIT, "am", *(series.folder() / patch.name
+                                for patch in series.load()), cwd=by_git)
         by_quilt = small_tree(self.tmp / "quilt")
         self.run_("quilt", "--quiltrc", "-", "push", "-a", "--fuzz=0",
-                  cwd=by_quilt, env={"QUILT_PATCHES": str(series.FOLDER)})
+                  cwd=by_quilt, env={"QUILT_PATCHES": str(series.folder())})
         self.make("apply", self.kdir)
 
         def content(tree):

@@ -2,7 +2,7 @@
 """The files that users edit mean the same however they were saved."""
 from unittest import mock
 
-from support import Case, host, series, small_tree, source
+from support import Case, host, series, small_tree, source, versions
 from lab.build import features, kconfig
 from lab.queue import stage
 
@@ -28,8 +28,9 @@ class Series(Case):
         super().setUp()
         self.tree = small_tree(self.tmp / "linux")
         self.project = self.checkout("project")
-        self.folder = self.project / "patches" / series.VERSION
-        self.enterContext(mock.patch.object(series, "FOLDER", self.folder))
+        self.folder = self.project / "patches" / versions.chosen()
+        self.enterContext(mock.patch.object(versions, "PATCHES",
+                                            self.folder.parent))
 
     def meaning(self):
         return [(patch.name, patch.diffs) for patch in series.load()]

@@ -1,33 +1,47 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Other 6.12 trees and configurations that users have, from Debian."""
+"""The kernel releases and configurations that users have, from Debian."""
 import lzma
 import tarfile
 from pathlib import Path
 from typing import Sequence
 
 from .. import host
-from ..queue import series
+from ..queue import series, versions
 from . import debian, features, kconfig
 
-PACKAGE = f"linux-source-{series.VERSION}"
 # Each one's suite and version. Upstream's is the source package's tarball,
-# which has none of Debian's patches, and lacks only some firmware blobs.
+# which has none of Debian's patches, and lacks only some firmware blobs. The
+# lab builds the last one of a version, unless Debian 12 has that version.
 RELEASES = {
     "debian-6.12.95": ("bookworm-backports", "6.12.95-1~bpo12+1"),
     "debian-6.12.107": ("trixie", "6.12.107-1"),
     "debian-6.12.117": ("trixie", "6.12.117-1"),
     "upstream-6.12.73": ("bookworm-backports", "6.12.73-1~bpo12+1"),
     "upstream-6.12.107": ("trixie", "6.12.107-1"),
+    "upstream-6.18.15": ("trixie-backports", "6.18.15-1~bpo13+1"),
+    "upstream-7.0.13": ("trixie-backports", "7.0.13-1~bpo13+1"),
+    "debian-7.3.8": ("trixie-backports", "7.3.8-1~bpo13+1"),
+    "upstream-7.3.8": ("trixie-backports", "7.3.8-1~bpo13+1"),
 }
 
 
+def version_of(name: str) -> str:
+    return name.partition("-")[2].rpartition(".")[0]
+
+
+def of(version: str) -> list[str]:
+    return [name for name in RELEASES if version_of(name) == version]
+
+
 def tarball(name: str) -> Path:
+    """apt checks what it fetches against Debian's signed lists."""
     suite, version = RELEASES[name]
     if name.startswith("upstream-"):
         folder = debian.downloaded(suite, "amd64", f"linux={version}", True)
         return next(folder.glob("*.orig.tar.xz"))
-    folder = debian.downloaded(suite, "amd64", f"{PACKAGE}={version}")
-    return folder / f"usr/src/{PACKAGE}.tar.xz"
+    package = f"linux-source-{version_of(name)}"
+    folder = debian.downloaded(suite, "amd64", f"{package}={version}")
+    return folder / f"usr/src/{package}.tar.xz"
 
 
 def excerpt(name: str, patches: Sequence[series.Patch]) -> Path:
@@ -47,7 +61,7 @@ def excerpt(name: str, patches: Sequence[series.Patch]) -> Path:
 def config(arch: features.Arch) -> kconfig.Options:
     """The configuration of Debian 13's own kernel."""
     folder = debian.downloaded("trixie", arch.debian,
-                               f"linux-config-{series.VERSION}")
+                               f"linux-config-{versions.DEFAULT}")
     name = f"config.{arch.debian}_none_{arch.debian}.xz"
     for path in folder.glob(f"usr/src/*/{name}"):
         return kconfig.parse(lzma.decompress(path.read_bytes()).decode())

@@ -6,15 +6,24 @@ from pathlib import Path
 from typing import Sequence
 
 from .. import children, host, places
-from ..queue import series, stage
+from ..queue import series, stage, versions
+from . import releases
 
-TARBALL = f"/usr/src/linux-source-{series.VERSION}.tar.xz"
+INSTALLED = f"/usr/src/linux-source-{versions.DEFAULT}.tar.xz"
+
+
+def usual_tarball(version: str) -> Path:
+    if version == versions.DEFAULT:
+        return Path(INSTALLED)
+    return releases.tarball(releases.of(version)[-1])
 
 
 @functools.cache
 def stock() -> Path:
     """The unpatched source. Nothing writes to it."""
-    tarball = host.user_path(os.environ.get("SPECTUNE_SOURCE") or TARBALL)
+    version = versions.chosen()
+    tarball = host.user_path(os.environ.get("SPECTUNE_SOURCE")
+                             or usual_tarball(version))
     if not tarball.is_file():
         raise host.Error(f"{tarball}: no such file; `make setup` installs "
                          "Debian's, or name a tarball in SPECTUNE_SOURCE")
@@ -32,6 +41,9 @@ def stock() -> Path:
                                "--strip-components=1", "--no-same-owner"],
                               host.environment() | {"XZ_OPT": "-T0"},
                               work=children.Work("^.", 92000))
+    if versions.of(tree) != version:
+        raise host.Error(f"{tarball} holds Linux {versions.of(tree) or '?'}, "
+                         f"not {version}: set LINUX= to match it")
     return tree
 
 

@@ -64,7 +64,7 @@ def patches() -> None:
     # There is no MAINTAINERS entry to update for an out-of-tree series, and a
     # tarball has no history in which to look up a Fixes: tag.
     checkpatch("--ignore=FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID",
-               *(str(series.FOLDER / p.name) for p in series.load()))
+               *(str(series.folder() / p.name) for p in series.load()))
 
 
 def c_style() -> None:

@@ -3,13 +3,12 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Iterator, Sequence
 
 from .. import host
-from . import diffs
+from . import diffs, versions
 
-VERSION = "6.12"
-FOLDER = host.ROOT / "patches" / VERSION
 # The feature of a patch that is in no folder.
 LOCAL = "local"
 PATCH_MEBIBYTES = 16
@@ -35,8 +34,16 @@ class Patch:
         return [diff.path for diff in self.diffs]
 
 
-def read_patch(name: str, options: Sequence[str]) -> Patch:
-    text = host.text(FOLDER / name, PATCH_MEBIBYTES)
+def folder(version: str = "") -> Path:
+    return versions.PATCHES / (version or versions.chosen())
+
+
+def read_patch(place: Path, name: str, options: Sequence[str]) -> Patch:
+    text = host.text(place / name, PATCH_MEBIBYTES)
+    if re.fullmatch(r"\.\./\.\./shared/.*\n?", text):
+        raise host.Error(f"{place / name} must be a symbolic link, and is a "
+                         "plain file: check out with core.symlinks=true, on "
+                         "a file system that has links")
     strip = [int(word[2:]) for word in options if word != "-R"] or [1]
     if strip[-1] == 1 and "-R" not in options:
         return Patch(name, text if text.endswith("\n") else text + "\n")
@@ -46,9 +53,9 @@ def read_patch(name: str, options: Sequence[str]) -> Patch:
     return Patch(name, "".join(map(str, changes)))
 
 
-def entries() -> Iterator[tuple[list[str], Patch]]:
+def entries(version: str = "") -> Iterator[tuple[list[str], Patch]]:
     """Each patch, after the comments above it, back to a blank line."""
-    path = FOLDER / "series"
+    path = folder(version) / "series"
     comments: list[str] = []
     seen: set[str] = set()
     for number, line in enumerate(host.text(path).split("\n"), 1):
@@ -61,13 +68,13 @@ def entries() -> Iterator[tuple[list[str], Patch]]:
         odd = [word for word in options if not re.fullmatch(r"-p\d|-R", word)]
         if odd:
             fault = f"only -pN and -R may follow a name, not {odd[0]!r:.40}"
-        elif len(name) > 255 or not (FOLDER / name).is_file():
+        elif len(name) > 255 or not (path.parent / name).is_file():
             fault = f"there is no patch {name!r:.120}"
         elif name in seen:
             fault = f"{name} is listed twice"
         else:
             seen.add(name)
-            yield comments, read_patch(name, options)
+            yield comments, read_patch(path.parent, name, options)
             comments = []
             continue
         raise host.Error(f"{path}: line {number}: {fault}")
@@ -75,8 +82,8 @@ def entries() -> Iterator[tuple[list[str], Patch]]:
         raise host.Error(f"{path} lists no patch")
 
 
-def load() -> list[Patch]:
-    return [patch for _, patch in entries()]
+def load(version: str = "") -> list[Patch]:
+    return [patch for _, patch in entries(version)]
 
 
 def features(patches: Sequence[Patch]) -> list[str]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Optional, Sequence
 
 from .. import host
-from . import diffs, series, stage
+from . import diffs, series, stage, versions
 
 FORMAT = 1
 RECORD = ".spectune/applied"
@@ -28,22 +28,25 @@ OldFile = tuple[str, Optional[bytes], Optional[int], object]
 
 
 def find(text: str) -> Path:
-    """The Linux tree that a user named, if the series is for its version."""
+    """The Linux tree that a user named, if there is a series for its version."""
     if not text:
         raise host.Error("name your kernel tree: KDIR=path")
     path = host.user_path(text).resolve()
     if not path.is_dir():
         raise host.Error(f"{text}: no such folder")
-    makefile = (host.read(path / "Makefile") or b"").decode(errors="replace")
-    numbers = re.findall(r"^(?:VERSION|PATCHLEVEL) *:?= *(\d+)", makefile,
-                         re.M)
-    if len(numbers) != 2 or not (path / "kernel/fork.c").exists():
+    version = versions.of(path)
+    if not version or not (path / "kernel/fork.c").exists():
+        makefile = os.fsdecode(host.read(path / "Makefile") or b"")
         built = re.search(r"^include (.+)/Makefile$", makefile, re.M)
         raise host.Error(f"{text} is not the top of a Linux source tree" + (
             f", but a build folder of {built[1]}" if built else ""))
-    if ".".join(numbers) != series.VERSION:
-        raise host.Error(f"{text} is Linux {'.'.join(numbers)}, but the "
-                         f"patches are for {series.VERSION}")
+    if version not in versions.supported():
+        raise host.Error(f"{text} is Linux {version}, but the patches are "
+                         f"for {versions.listed()}")
+    if ("LINUX" in os.environ.get("SPECTUNE_GIVEN", "").split()
+            and os.environ["LINUX"] not in ("", version)):
+        raise host.Error(f"{text} is Linux {version}, and KDIR decides which "
+                         "series is used: leave out LINUX=")
     return path
 
 

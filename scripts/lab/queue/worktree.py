@@ -2,14 +2,15 @@
 """Turn the series into git commits (edit), and back (refresh).
 
 In the work tree, an empty commit titled "feature: NAME" opens each feature.
-Its message becomes the comment above that feature in the series file.
+Its message becomes the comment above that feature in the series file. A commit
+that changes only files of our own is shared by all versions.
 """
 import os
 import re
 from pathlib import Path
 
 from .. import host
-from . import series, stage
+from . import folders, series, stage, versions
 
 MARK = "feature: "
 # Names the kernel source that the tag `stock` holds.
@@ -40,7 +41,7 @@ def git(work: Path, *args: str) -> str:
 
 def stored() -> dict[str, str]:
     files = {p.name: p.text for p in series.load()}
-    return {**files, "series": host.text(series.FOLDER / "series")}
+    return {**files, "series": host.text(series.folder() / "series")}
 
 
 def state(work: Path) -> list[str]:
@@ -133,29 +134,43 @@ def essence(patch: str) -> str:
     return re.sub(r"^@@ .*", "@@", patch, flags=re.M)
 
 
-def export(work: Path) -> dict[str, str]:
-    files = {"series": f"# spectune for Linux {series.VERSION}. Each feature "
-                       "applies and builds without the others.\n"}
-    feature, number = "", 0
+def export(work: Path) -> dict[str, folders.Feature]:
+    kept = {essence(text): text for text in stored().values()}
+    features: dict[str, folders.Feature] = {}
+    # For each file that a commit has changed, whether it is a shared one.
+    ours: dict[str, bool] = {}
+    feature = ""
     log = git(work, "log", "--reverse", "-z", "--format=%H%n%f%n%s%n%b",
               "stock..HEAD")
     for entry in filter(None, log.split("\0")):
         name, slug, subject, body = entry.split("\n", 3)
         if subject.startswith(MARK):
-            feature, number = subject.removeprefix(MARK), 0
+            feature = subject.removeprefix(MARK)
             if not re.fullmatch(r"[a-z0-9-]+", feature):
                 raise host.Error(f"{feature!r} cannot name a feature")
-            files["series"] += "\n" + "".join(
-                f"# {line}".rstrip() + "\n" for line in body.splitlines())
+            features.setdefault(feature, folders.Feature(body.splitlines()))
             continue
         if not feature:
             raise host.Error(f"'{subject}' comes before any '{MARK}' commit")
-        number += 1
-        text = git(work, *FORMAT_PATCH, name)
-        name = f"{feature}/{number:04}-{slug[:52].rstrip('-.')}.patch"
-        files[name] = re.sub(r"^index \w+\.\.\w+.*\n", "", text, flags=re.M)
-        files["series"] += name + "\n"
-    return files
+        text = re.sub(r"^index \w+\.\.\w+.*\n", "",
+                      git(work, *FORMAT_PATCH, name), flags=re.M)
+        shared = feature != series.LOCAL and is_shared(
+            series.Patch(subject, text), ours)
+        features[feature].entries.append(folders.Entry(
+            f"{slug[:52].rstrip('-.')}.patch", kept.get(essence(text), text),
+            shared))
+    return features
+
+
+def is_shared(patch: series.Patch, ours: dict[str, bool]) -> bool:
+    """A new file belongs to one version if it comes with a hook."""
+    shared = all(ours.get(diff.path, diff.creates) for diff in patch.diffs)
+    for path in patch.paths:
+        if ours.setdefault(path, shared) != shared:
+            raise host.Error(f"'{patch.name}' changes both {path}, which all "
+                             "versions share, and a file of this version: "
+                             "split that commit")
+    return shared
 
 
 def refresh(work: Path) -> None:
@@ -168,14 +183,5 @@ def refresh(work: Path) -> None:
     if re.search(r"^(fixup|squash|amend)! ",
                  git(work, "log", "--format=%s", "stock..HEAD"), re.M):
         git(work, "rebase", "-qi", "--autosquash", "stock")
-    old, new = stored(), export(work)
-    kept = {essence(text): text for text in old.values()}
-    for name, text in new.items():
-        text = kept.get(essence(text), text)
-        if old.get(name) != text:
-            host.replace(series.FOLDER / name, os.fsencode(text))
-            host.say(f"wrote {name}")
-    for name in old.keys() - new.keys():
-        (series.FOLDER / name).unlink()
-        host.say(f"removed {name}")
+    folders.write(versions.chosen(), export(work))
     synced(work)
