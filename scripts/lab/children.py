@@ -66,7 +66,8 @@ def step(title: str, argv: host.Argv, env: Optional[dict[str, str]] = None,
          check: bool = True, work: Optional[Work] = None) -> str:
     """Run a long command into a log, with progress. Return the log."""
     host.need(str(argv[0]))
-    name = "".join(c if c.isalnum() else "-" for c in title)
+    name = "".join(c if c.isalnum() else "-"
+                   for c in f"{os.environ.get('LINUX', '')} {title}".strip())
     log = places.cache() / "logs" / f"{name}.log"
     host.say(title)
     began = time.monotonic()

@@ -34,6 +34,10 @@ TEST_F(bse, report)
 	printf("# spectre_v2: %s\n# status: %s\n", self->file, self->status);
 	fflush(stdout);
 
+	/* The BPF JIT obeys this flag, even in kernels whose vectors do not. */
+	EXPECT_FALSE(boot_flag("nospectre_bhb") && !strncmp(self->status, "active: ", 8))
+		TH_LOG("active in spite of nospectre_bhb");
+
 	/* Collectors go by the prefix, and by there being one plain line. */
 	EXPECT_TRUE(!strncmp(self->file, "Mitigation: ", 12) ||
 		    !strncmp(self->file, "Vulnerable", 10) || !strcmp(self->file, "Not affected"));

@@ -6,19 +6,18 @@
 #include "text.h"
 #include "util.h"
 
-#define MAX_SITES 32
+#define MAX_SITES 48
 
-/* The calls of entry_ibpb() come first. */
+/* The calls of the function that also fills the RSB come first. */
 static uint64_t sites[MAX_SITES];
 static int calls, found = -1;
 
-/* kprobes refuses entry_ibpb() itself, so find what calls it or jumps to it. */
-static void find_calls(const struct text *text)
+/* kprobes refuses the function itself, so find what calls it or jumps to it. */
+static void find_calls(const struct text *text, uint64_t target)
 {
-	uint64_t target = kernel_symbol("entry_ibpb");
 	int32_t offset;
 
-	for (size_t at = 0; at + 5 <= text->size && found < MAX_SITES / 2; at++) {
+	for (size_t at = 0; at + 5 <= text->size && found < MAX_SITES * 3 / 4; at++) {
 		if ((text->bytes[at] & ~1) != 0xe8)
 			continue;
 		memcpy(&offset, text->bytes + at + 1, sizeof(offset));
@@ -33,8 +32,11 @@ void find_barriers(void)
 	const struct text *text = all_text();
 
 	found = 0;
-	if (ibpb_keeps_returns())
-		find_calls(text);
+	/* Later kernels have renamed entry_ibpb(), and call it for every barrier. */
+	if (kernel_symbol("write_ibpb"))
+		find_calls(text, kernel_symbol("write_ibpb"));
+	else if (ibpb_keeps_returns())
+		find_calls(text, kernel_symbol("entry_ibpb"));
 	calls = found;
 	for (uint64_t at = 0; (at = find_code(text, at, "\xb9\x49\0\0\0", 5)); ) {
 		uint64_t wrmsr = find_code(text, at, "\x0f\x30", 2);

@@ -15,7 +15,7 @@
 
 /* Count every WRMSR to PRED_CMD on @cpu, on a stock kernel too. */
 bool count_barriers(struct counter *counter, int cpu);
-/* Only those outside entry_ibpb(), which no RSB fill follows. */
+/* Only those that no RSB fill follows. */
 bool count_bare_barriers(struct counter *counter, int cpu);
 /* Where those are counted. Returns how many places there are. */
 int barrier_sites(const uint64_t **addresses);

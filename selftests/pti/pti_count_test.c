@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How many INVPCIDs run, counted by kprobes, against the module's counters. */
 #include <pthread.h>
+#include <sys/wait.h>
 
 #include "flushes.h"
 #include "kselftest_harness.h"
@@ -184,6 +185,28 @@ TEST_F_TIMEOUT(pti, a_sleeping_thread_is_no_shootdown, 600)
 	/* On a busy machine, another process soon takes its place. */
 	if (counter_read(&multi) < 100)
 		SKIP(return, "the other CPU did not keep the mm");
+}
+
+/* In 6.18, a CPU that has moved on to another mm stays in this one's mask for a while. */
+TEST_F_TIMEOUT(pti, a_migration_is_no_shootdown, 600)
+{
+	long before;
+
+	if (last_cpu(1) < 0)
+		SKIP(return, "needs two CPUs");
+	ASSERT_EQ(0, pin(0, last_cpu(1)));
+	touch_and_discard(pages, 10);
+	ASSERT_EQ(0, pin(0, last_cpu(0)));
+	if (!fork())
+		_exit(pin(0, last_cpu(1)));
+	wait(NULL);
+
+	/* One flush a second may send the IPI that trims the mask. */
+	before = counter_read(&invpcids);
+	for (int i = 0; i < 50; i++)
+		touch_and_discard(pages, 10);
+	EXPECT_GT(50, counter_read(&invpcids) - before)
+		TH_LOG("a migration stops deferral");
 }
 
 int main(int argc, char **argv)

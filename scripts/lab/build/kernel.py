@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Callable, Iterator, Optional, Sequence
 
 from .. import children, host
-from ..queue import series
+from ..queue import series, versions
 from . import features, kbuild, kconfig, source
 from .features import Arch
 
@@ -33,11 +33,11 @@ class Flavour:
 TINY = "tiny"
 FLAVOURS = {
     TINY: Flavour(True, (), 590),
-    "small": Flavour(True, (), 660, 560),
-    "small-stock": Flavour(False, (), 650, 560),
-    "patched": Flavour(True, ("full",), 1080, 760),
-    "stock": Flavour(False, ("full",), 1070, 760),
-    "debug": Flavour(True, ("full", "debug"), 1100, 780),
+    "small": Flavour(True, (), 740, 560),
+    "small-stock": Flavour(False, (), 730, 560),
+    "patched": Flavour(True, ("full",), 1450, 760),
+    "stock": Flavour(False, ("full",), 1440, 760),
+    "debug": Flavour(True, ("full", "debug"), 1480, 780),
 }
 TESTED = [name for name in FLAVOURS if name != TINY]
 
@@ -132,7 +132,10 @@ class Kernel:
         names = ["base", self.arch.name]
         for extra in flavour.extras:
             names += [extra, f"{self.arch.name}-{extra}"]
-        paths = [SELFTESTS / "configs" / f"{name}.config" for name in names]
+        # NAME-7.0.config adds to NAME.config from that version on.
+        ends = ["", *(f"-{version}" for version in versions.so_far())]
+        paths = [SELFTESTS / "configs" / f"{name}{end}.config"
+                 for name in names for end in ends]
         wanted: kconfig.Options = {}
         for feature in features.of(self.arch) if flavour.patched else ():
             wanted[feature.option] = "y"

@@ -78,7 +78,7 @@ def objects_of(patches: list[series.Patch], files: list[str],
     needs = dict(NEEDS)
     for patch in patches:
         for option, names in re.findall(
-                r"^\+obj-\$\(CONFIG_(\w+)\)\s*\+= (.*)", patch.text, re.M):
+                r"^\+\w+-\$\(CONFIG_(\w+)\)\s*\+= (.*)", patch.text, re.M):
             needs.update({f"/{name}": option for name in names.split()})
     paths = {PART_OF.get(path, path) for path in files}
     objects = [f"{path[:-2]}.o" for path in sorted(paths)

@@ -3,14 +3,15 @@
 
 Above its diff, each says which Scenario to boot, which test to Run there, how
 that Fails, as a shell pattern for the runner's message, and Because of what,
-as a regular expression for the words of the check that fires.
+as a regular expression for the words of the check that fires. One that is
+Only for some kernel versions, or for all Unless they are these, says so.
 """
 import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from .. import host
-from ..queue import series
+from ..queue import series, versions
 from ..vm import machines, runner, scenarios
 from ..vm.verdict import END, Verdict
 from .suite import Check, Result
@@ -57,6 +58,10 @@ def load() -> dict[str, Mutant]:
     found, known = {}, scenarios.load()
     for path in sorted(host.ROOT.glob("selftests/*/mutants/*.patch")):
         name, text = f"{path.parents[1].name}/{path.stem}", host.text(path)
+        if not versions.meant(*(" ".join(re.findall(rf"^{key}: (.*)", text,
+                                                    re.M))
+                                for key in ("Only", "Unless"))):
+            continue
         fields = dict(re.findall(rf"^({'|'.join(FIELDS)}): (.*\S)", text,
                                  re.M))
         if len(fields) != len(FIELDS) or fields["Scenario"] not in known:

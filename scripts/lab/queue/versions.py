@@ -30,6 +30,20 @@ def chosen() -> str:
     return version
 
 
+def so_far() -> list[str]:
+    """The chosen version, and those before it."""
+    return supported()[:supported().index(chosen()) + 1]
+
+
+def meant(only: str, unless: str) -> bool:
+    """Whether something with these two lists is for the chosen version."""
+    for name in f"{only} {unless}".split():
+        if name not in supported():
+            raise host.Error(f"{name!r} is none of {listed()}")
+    return (chosen() in (only.split() or supported())
+            and chosen() not in unless.split())
+
+
 def release(tree: Path) -> Optional[str]:
     """What a source tree's Makefile says that it is, as 6.12.73 or 7.3.0-rc7.
     """

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import host
 from ..build import kernel
+from ..queue import versions
 from . import machines
 
 # The job prints this before each test, and after it with its exit status.
@@ -36,6 +37,9 @@ class Scenario:
     fails: tuple[str, ...] = ()
     expect: tuple[str, ...] = ()
     system: str = "busybox"
+    # The kernel versions that it is for, or is not for.
+    only: str = ""
+    unless: str = ""
 
     @property
     def script(self) -> str:
@@ -82,7 +86,11 @@ def parse(path: Path) -> list[Scenario]:
             if not FAILS.fullmatch(line):
                 raise host.Error(f"{path}: [{name}]: {line!r} must read "
                                  "PROGRAM:CASE because REGEX")
-        found.append(scenario)
+        try:
+            found += [scenario] * versions.meant(scenario.only,
+                                                 scenario.unless)
+        except host.Error as error:
+            raise host.Error(f"{path}: [{name}]: {error}") from None
     return found
 
 
