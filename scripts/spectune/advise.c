@@ -12,7 +12,7 @@
 #include "advise.h"
 #include "process.h"
 
-#define SERIES		"6.12"
+#define SERIES		"6.12, 6.18, 7.0 and 7.3"
 #define WHY_COLUMN	19
 #define MOST_CAVEATS	8
 
@@ -102,10 +102,14 @@ static struct forecast forecast_for(const struct workload *workload, struct barr
 static const char *kernel_note(void)
 {
 	struct utsname host;
+	size_t length;
 
 	uname(&host);
-	if (!strncmp(host.release, SERIES ".", strlen(SERIES ".")))
-		return "";
+	for (const char *at = SERIES; *(at += strcspn(at, "0123456789")); at += length) {
+		length = strspn(at, "0123456789.");
+		if (!strncmp(host.release, at, length) && host.release[length] == '.')
+			return "";
+	}
 	return text_of("The patches are for Linux " SERIES ", and this is %s, so any gain needs a change of kernel.",
 		       visible(host.release));
 }

@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT / "scripts"))
 
 from lab import host  # noqa: E402
 from lab.build import kbuild, source  # noqa: E402
-from lab.queue import series, versions  # noqa: E402
+from lab.queue import series, versions  # noqa: E402, F401
 
 # Files as the first release, a82da61, really wrote them.
 FORMAT_1 = Path(__file__).with_name("format-1")

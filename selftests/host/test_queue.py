@@ -103,7 +103,7 @@ class Queue(Case):
         self.refuses("apply", self.kdir, "FEATURES=ibpb ibbp",
                      says="unknown feature 'ibbp'")
         self.refuses("revert", self.kdir, says="nothing to revert")
-        self.edit("Makefile", "PATCHLEVEL = 12", "PATCHLEVEL = 1")
+        (self.tree / "Makefile").write_text("VERSION = 6\nPATCHLEVEL = 1\n")
         self.refuses("apply", self.kdir, says="is Linux 6.1, but")
 
     def test_a_second_apply(self):

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from support import GIT, Case, small_tree, snapshot
+from support import GIT, Case, small_tree, snapshot, versions
 
 
 class Worktree(Case):
@@ -12,7 +12,7 @@ class Worktree(Case):
         self.project = self.checkout("a checkout")
         small_tree(self.tmp / "linux")
         self.run_("tar", "-cf", "linux.tar", "linux", cwd=self.tmp)
-        self.patches = self.project / "patches/6.12"
+        self.patches = self.project / "patches" / versions.chosen()
         self.before = snapshot(self.patches)
         self.work = Path(self.do("edit").strip())
 
@@ -41,6 +41,45 @@ class Worktree(Case):
         self.do("refresh")
         name, = (path.name for path in self.patches.glob("ibpb/*SPEC_CTRL*"))
         self.assertEqual(self.changed(), [f"ibpb/{name[:4]}"])
+
+    def texts(self, version):
+        folder = self.patches.parent / version
+        return [(folder / name).read_text()
+                for name in (folder / "series").read_text().split()
+                if name.endswith(".patch")]
+
+    def test_a_fix_to_shared_code_reaches_every_version(self):
+        path = self.work / "arch/x86/kernel/cpu/ibpb_rule.h"
+        path.write_text(path.read_text() + "/* a fix */\n")
+        self.run_(*GIT, "commit", "-a", "--fixup", ":/Decide on IBPB",
+                  cwd=self.work)
+        self.do("refresh")
+        self.assertRegex(self.errors, r"\Aspectune: wrote shared/ibpb/.*\n\Z")
+        for version in versions.supported():
+            self.assertIn("+/* a fix */", "".join(self.texts(version)))
+
+    def test_a_shared_patch_comes_and_goes_in_every_version(self):
+        before = snapshot(self.patches.parent)
+        old = {version: self.texts(version)
+               for version in versions.supported()}
+        self.add_commit(self.work)
+        self.do("refresh")
+        for version, texts in old.items():
+            now = self.texts(version)
+            self.assertEqual([t for t in now if "+mine" not in t], texts)
+            self.assertEqual(len(now), len(texts) + 1)
+        self.run_(*GIT, "reset", "--hard", "HEAD^", cwd=self.work)
+        self.do("refresh")
+        self.assertEqual(snapshot(self.patches.parent), before)
+
+    def test_a_commit_to_shared_and_stock_files_is_refused(self):
+        before = snapshot(self.patches.parent)
+        for name in ("kernel/fork.c", "kernel/sched/ht_protect.c"):
+            with (self.work / name).open("a") as file:
+                file.write("/* new */\n")
+        self.run_(*GIT, "commit", "-am", "Both", cwd=self.work)
+        self.do("refresh", status=2, says="split that commit")
+        self.assertEqual(snapshot(self.patches.parent), before)
 
     def add_commit(self, work):
         (work / "mine").write_text("mine\n")

@@ -51,6 +51,7 @@ a_unit_with_its_own_root_is_enabled_through_its_slice() {
 	systemctl stop jail.slice
 	start rooted
 	member "$(main_pid rooted)" web rest
+	gives 0 'is disabled' spectune disable jail.slice
 }
 
 a_bare_domain_is_one_for_each_instance() {
@@ -95,7 +96,7 @@ attach_lasts_until_the_unit_stops() {
 }
 
 names_stay_text() {
-	# shellcheck disable=SC2016 # that is the point
+	# shellcheck disable=SC2016,SC1003 # that is the point
 	domain='%n $HOME "a" '\''b'\'' ; é \n \'
 	instance="odd@$(systemd-escape 'a b%$').service"
 	unit odd@.service "$idle"

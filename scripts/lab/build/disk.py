@@ -18,7 +18,8 @@ PACKAGES = (
     "stress-ng", "gcc", "make", "libc6-dev",
 )
 OPTIONS = (
-    "--variant=apt", "--architectures=amd64", f"--include={','.join(PACKAGES)}",
+    "--variant=apt", "--architectures=amd64",
+    f"--include={','.join(PACKAGES)}",
     '--aptopt=Acquire::Retries "3"',
     *(f"--dpkgopt=path-exclude=/usr/share/{name}/*"
       for name in ("doc", "info", "locale", "man")),
@@ -38,7 +39,8 @@ def image() -> Path:
         children.step(
             f"installing Debian {SUITE} for the guest",
             ["mmdebstrap", *OPTIONS, SUITE, folder / "root.tar",
-             f"deb [signed-by={debian.KEYRING}] {debian.mirror()} {SUITE} main"])
+             f"deb [signed-by={debian.KEYRING}] {debian.mirror()} "
+             f"{SUITE} main"])
         children.step("making the guest's disk",
                       ["env", "-C", folder, "fakeroot", "sh", "-c", FORMAT])
     return debian.cached(f"{SUITE}-disk-{host.digest(*OPTIONS, FORMAT)}",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Sequence
 
 from .. import host
-from ..queue import series, versions
+from ..queue import series
 from . import debian, features, kconfig
 
 # Each one's suite and version. Upstream's is the source package's tarball,
@@ -60,8 +60,7 @@ def excerpt(name: str, patches: Sequence[series.Patch]) -> Path:
 
 def config(arch: features.Arch) -> kconfig.Options:
     """The configuration of Debian 13's own kernel."""
-    folder = debian.downloaded("trixie", arch.debian,
-                               f"linux-config-{versions.DEFAULT}")
+    folder = debian.downloaded("trixie", arch.debian, "linux-config-6.12")
     name = f"config.{arch.debian}_none_{arch.debian}.xz"
     for path in folder.glob(f"usr/src/*/{name}"):
         return kconfig.parse(lzma.decompress(path.read_bytes()).decode())

@@ -66,9 +66,10 @@ def cases() -> dict[str, Case]:
             found[f"off-{feature}"] = Case(every, its, arch,
                                            f"{known.option}=n", module=True)
         found[f"alone-{feature}"] = Case(its, its, arch, module=True)
-        for end in range(1, len(its)):
-            found[f"step-{feature}-{end}"] = Case(its[:end], [its[end - 1]],
-                                                  arch)
+        for end, patch in enumerate(its[:-1], 1):
+            # Nothing is built from a shared patch until the hooks include it.
+            if not (series.folder() / patch.name).is_symlink():
+                found[f"step-{feature}-{end}"] = Case(its[:end], [patch], arch)
     return found
 
 

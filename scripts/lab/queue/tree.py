@@ -28,7 +28,7 @@ OldFile = tuple[str, Optional[bytes], Optional[int], object]
 
 
 def find(text: str) -> Path:
-    """The Linux tree that a user named, if there is a series for its version."""
+    """The Linux tree that a user named, if its version has a series."""
     if not text:
         raise host.Error("name your kernel tree: KDIR=path")
     path = host.user_path(text).resolve()

@@ -45,8 +45,7 @@ def meant(only: str, unless: str) -> bool:
 
 
 def release(tree: Path) -> Optional[str]:
-    """What a source tree's Makefile says that it is, as 6.12.73 or 7.3.0-rc7.
-    """
+    """What its Makefile says that it is, as 6.12.73 or 7.3.0-rc7."""
     text = (host.read(tree / "Makefile") or b"").decode(errors="replace")
     found = dict(re.findall(r"^(VERSION|PATCHLEVEL|SUBLEVEL) *:?= *(\d+)",
                             text, re.M))
