@@ -45,7 +45,8 @@ def excused(finding: str) -> bool:
         return lines[-1].startswith("#define FEATURE(")
     patched = [line for line in lines if line.startswith("+++ ")]
     return (match[3].endswith("SPACING") and bool(patched)
-            and patched[-1].endswith(("/calling.h", "/assembler.h")))
+            and patched[-1].endswith(("/calling.h", "/pti_exit.h",
+                                      "/assembler.h")))
 
 
 def checkpatch(*args: str) -> None:
