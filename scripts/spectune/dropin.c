@@ -56,7 +56,7 @@ static const char *own_path(void)
 	if (bad_domain_name(path) || strpbrk(path, "\"'\\"))
 		errx(1, "systemd cannot run %s; use 'make install'", visible(path));
 	for (part = text_of("%s", path); *part; *strrchr(part, '/') = '\0') {
-		if (stat(part, &file) || file.st_uid || (file.st_mode & S_IWOTH))
+		if (stat(part, &file) || file.st_uid || (file.st_mode & 0002))
 			errx(1, "units would run %s as root, but other users can change %s; use 'make install'",
 			     visible(path), visible(part));
 	}

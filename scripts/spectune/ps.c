@@ -22,7 +22,7 @@ static bool listed(const struct process *process)
 
 static const char *mode_column(const struct process *process)
 {
-	const char *words[] = {
+	const char * const words[] = {
 		process->cause[SANDBOX] ? "sandbox" : NULL,
 		process->cause[PROTECT] ? "protect" : NULL,
 		strstr(process->ibpb, "locked") ? "locked" : NULL,

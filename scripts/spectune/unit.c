@@ -79,8 +79,8 @@ struct unit find_unit(const char *name)
 		errx(1, "%s is a template; name an instance of it, or the slice that holds them all",
 		     visible(name));
 
-	all = show(name, "Id,LoadState,ActiveState,ControlGroup,FragmentPath,RequiredBy,ConsistsOf,"
-		   "RootDirectory,RootImage,RootDirectoryStartOnly");
+	all = show(name,
+		   "Id,LoadState,ActiveState,ControlGroup,FragmentPath,RequiredBy,ConsistsOf,RootDirectory,RootImage,RootDirectoryStartOnly");
 	unit.id = property(all, "Id");
 	load = property(all, "LoadState");
 	cgroup = property(all, "ControlGroup");
@@ -140,18 +140,25 @@ char *slice_cgroup(const char *id)
 
 const char *seccomp_setting(const char *id)
 {
-	static const char settings[] = "SystemCallFilter,SystemCallArchitectures,SystemCallLog,"
-		"RestrictAddressFamilies,RestrictNamespaces,RestrictRealtime,RestrictSUIDSGID,"
-		"MemoryDenyWriteExecute,LockPersonality,PrivateDevices,ProtectClock,"
-		"ProtectHostname,ProtectKernelLogs,ProtectKernelModules,ProtectKernelTunables";
-	char *all = show(id, settings), *rest = text_of("%s", settings), *key;
+	static const char * const keys[] = {
+		"SystemCallFilter", "SystemCallArchitectures", "SystemCallLog",
+		"RestrictAddressFamilies", "RestrictNamespaces", "RestrictRealtime",
+		"RestrictSUIDSGID", "MemoryDenyWriteExecute", "LockPersonality", "PrivateDevices",
+		"ProtectClock", "ProtectHostname", "ProtectKernelLogs", "ProtectKernelModules",
+		"ProtectKernelTunables", NULL
+	};
+	const char *list = keys[0];
+	char *all;
 
-	while ((key = strsep(&rest, ","))) {
-		const char *value = property(all, key);
+	for (int i = 1; keys[i]; i++)
+		list = text_of("%s,%s", list, keys[i]);
+	all = show(id, list);
+	for (int i = 0; keys[i]; i++) {
+		const char *value = property(all, keys[i]);
 
 		/* A tilde alone is a deny list with nothing on it. */
 		if (*value && strcmp(value, "no") && strcmp(value, "~"))
-			return key;
+			return keys[i];
 	}
 	return NULL;
 }

@@ -71,7 +71,7 @@ static const char *why_blind(int error)
 	char level[16];
 
 	read_line(level, sizeof(level), "/proc/sys/kernel/perf_event_paranoid");
-	if (error == ENOSYS && !*level)
+	if (!*level && error != EPERM && error != EACCES)
 		return "this kernel has no perf events";
 	if (error == EACCES && atoi(level) > 2)
 		return text_of("perf events are forbidden, as kernel.perf_event_paranoid is %s; run it as root",

@@ -33,8 +33,6 @@ static volatile struct {
 	uint32_t aborts, signals, inside, rival;
 } *counts;
 
-extern const char section_start[], section_end[];
-
 static int take_over_rseq(int flags)
 {
 	char *libc_area = (char *)__builtin_thread_pointer() + __rseq_offset;
@@ -62,9 +60,11 @@ static __attribute__((noinline, noclone)) void run_section(void)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	const char *at = (const char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+	greg_t at = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP], start, end;
 
-	counts->inside += at >= section_start && at < section_end;
+	asm("leaq section_start(%%rip), %0; leaq section_end(%%rip), %1"
+	    : "=r" (start), "=r" (end));
+	counts->inside += at >= start && at < end;
 	counts->signals++;
 }
 

@@ -34,9 +34,9 @@ static const struct server {
 } servers[] = {
 	{
 		"nginx", "nginx",
-		"echo page >page; echo \"daemon off; pid pid; error_log stderr; events {} http {"
-		"access_log off; keepalive_requests 1000000000; client_body_temp_path t;"
-		"proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;"
+		"echo page >page; echo \"daemon off; pid nginx.pid; error_log stderr; events {} http {\n"
+		"access_log off; keepalive_requests 1000000000; client_body_temp_path t;\n"
+		"proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;\n"
 		"server { listen unix:$PWD/nginx; root .; } }\" >nginx.conf",
 		"exec nginx -e stderr -p \"$PWD\" -c nginx.conf", "nginx",
 		"GET /page HTTP/1.1\r\nHost: bench\r\n\r\n", "\r\n\r\npage\n",
@@ -45,15 +45,15 @@ static const struct server {
 		"set k 0 0 1 noreply\r\nv\r\nget k\r\n", "v\r\nEND\r\n",
 	}, {
 		"pgbench", "initdb pg_ctl postgres pgbench",
-		"initdb -N -A trust -U bench data && pg_ctl -w -t 600 -D data -o \"-k $PWD -h '' -F\" start && "
-		"{ pgbench -i -I dtGp --unlogged-tables -h \"$PWD\" -U bench postgres; ok=$?; "
+		"initdb -N -A trust -U bench data && pg_ctl -w -t 600 -D data -o \"-k $PWD -h '' -F\" start &&\n"
+		"{ pgbench -i -I dtGp --unlogged-tables -h \"$PWD\" -U bench postgres; ok=$?\n"
 		"pg_ctl -w -t 600 -D data stop; exit $ok; }",
 		"exec postgres -D data -k \"$PWD\" -h '' -F -c autovacuum=off", ".s.PGSQL.5432",
 		.client = "exec pgbench -S -n -t $1 -h \"$PWD\" -U bench postgres",
 	},
 };
 
-static char folder[] = "/tmp/spectune-servers-XXXXXX";
+static const char *folder;
 static const struct server *server;
 static int connection, requests;
 static pid_t owner;
@@ -197,8 +197,9 @@ static void run(struct table *table)
 
 	if (counting) {
 		find_barriers();
-		if (!mkdtemp(folder) || (!geteuid() && chown(folder, 65534, 65534)))
-			err(1, "%s", folder);
+		folder = mkdtemp(strdup("/tmp/spectune-servers-XXXXXX"));
+		if (!folder || (!geteuid() && chown(folder, 65534, 65534)))
+			err(1, "cannot make a folder in /tmp");
 		owner = getpid();
 		atexit(remove_folder);
 	}
