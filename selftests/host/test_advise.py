@@ -15,7 +15,7 @@ FEW = 5
 def figures(action, kernel):
     said = runner.capture(
         scenarios.Scenario("advise", kernel=kernel, system="debian",
-                           timeout=1500),
+                           flags="nr_cpus=1", timeout=1500),
         "set -e\n" + "".join(f"loads.sh {action} {load}\n" for load in LOADS))
     return [tuple(map(int, line.split())) for line in said.splitlines()]
 

@@ -10,7 +10,7 @@
 
 set -eu
 
-# Each runs on the last CPU, where the probes are. The first two are programs.
+# The guest has one CPU, so the probes see everything. The first two are programs.
 pipe() {
 	"$@" dash -c 'yes | head -c 20000000 >/dev/null'
 }
@@ -37,7 +37,6 @@ count_stack() {
 	stack.sh audit | cut -d ' ' -f 2
 }
 
-taskset -pc "$(($(nproc --all) - 1))" $$ >/dev/null
 # shellcheck disable=SC2046 # lists of units
 case $1:$2 in
 predict:stack)
