@@ -27,6 +27,15 @@ def status(ktap, **declared):
     return judge(ktap, **declared)[0].status
 
 
+class Taint(Case):
+    def test_only_old_microcode_excuses_a_cpu_out_of_spec(self):
+        old = f"{verdict.OLD_MICROCODE}\n"
+        for said, taint, wanted in (("", 4, Status.WARNING), (old, 4, 0),
+                                    (old, 4 | 512, Status.WARNING)):
+            end = END.replace("taint 0", f"taint {taint}")
+            self.assertEqual(status(None, console=said + end), wanted)
+
+
 class Ktap(Case):
     def test_cut_off(self):
         self.assertEqual(status("1..2\nok 1 a\n"), Status.CUT_OFF)

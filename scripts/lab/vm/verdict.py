@@ -16,6 +16,10 @@ ALARM = re.compile(
 SLOW_NMI = re.compile(r"INFO: NMI handler .* took too long to run: .* msecs")
 # An out-of-tree module, an unsigned module, and KUnit.
 HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18
+# Emulators have no microcode, and kernels after 6.12 take that for a CPU that
+# is out of its specification.
+OLD_MICROCODE = "x86/CPU: Running old microcode"
+OUT_OF_SPEC = 1 << 2
 
 
 class Status(enum.IntEnum):
@@ -67,6 +71,7 @@ def judge_boot(console: str, output: str, timed_out: bool, host_clock: bool,
     if host_clock:
         console = SLOW_NMI.sub("", console)
     end, alarm = END.search(console), ALARM.search(console)
+    harmless = HARMLESS_TAINT | OUT_OF_SPEC * (OLD_MICROCODE in console)
     if panic := PANIC.search(console):
         verdict.fail(Status.PANIC, f"panic: {panic[0].strip()}")
     elif alarm:
@@ -78,7 +83,7 @@ def judge_boot(console: str, output: str, timed_out: bool, host_clock: bool,
     elif not end:
         verdict.fail(Status.RUNNER, "the emulator stopped before the guest "
                      "had finished")
-    elif int(end[2]) & ~HARMLESS_TAINT:
+    elif int(end[2]) & ~harmless:
         verdict.fail(Status.WARNING, f"kernel warning: taint is {end[2]}")
     else:
         verdict.guest_status = int(end[1])
