@@ -226,8 +226,12 @@ static int __init probe_init(void)
 		return -ENOMEM;
 
 	for_each_kernel_tracepoint(find_hook, NULL);
+#ifdef HAVE_HRTIMER_SETUP
+	hrtimer_setup(&timer, probe_irq, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+#else
 	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	timer.function = probe_irq;
+#endif
 	if (proc_create("ht_probe", 0600, NULL, &probe_ops))
 		return 0;
 

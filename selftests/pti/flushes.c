@@ -124,21 +124,30 @@ void flush_then_switch(char *page)
 		err(1, "futex");
 }
 
-/* madvise() flushes each mapping by itself: one page, TOO_MANY, and one page. */
+/* One page, TOO_MANY, and one page. */
 void split_pages(char *pages)
 {
 	if (madvise(pages + PAGE, TOO_MANY * PAGE, MADV_DONTDUMP))
 		err(1, "madvise");
 }
 
+/* MADV_COLD flushes each mapping by itself. MADV_DONTNEED does so only on 6.12. */
+static void touch_and_age(char *pages, int count)
+{
+	for (int i = 0; i < count; i++)
+		((volatile char *)pages)[i * PAGE] = 1;
+	if (madvise(pages, count * PAGE, MADV_COLD))
+		err(1, "madvise");
+}
+
 void flush_all_then_one(char *pages)
 {
-	touch_and_discard(pages + PAGE, TOO_MANY + 1);
+	touch_and_age(pages + PAGE, TOO_MANY + 1);
 }
 
 void flush_one_then_all(char *pages)
 {
-	touch_and_discard(pages, 1 + TOO_MANY);
+	touch_and_age(pages, 1 + TOO_MANY);
 }
 
 bool read_ledger(struct ledger *ledger)

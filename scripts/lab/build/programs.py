@@ -51,7 +51,8 @@ def module_sources(arch: Arch, ours: bool, helpers: bool) -> dict[str, bytes]:
                       for path in sorted((host.ROOT / "module").iterdir())
                       if path.is_file()})
         targets.append("module/")
-    files["Kbuild"] = f"obj-m := {' '.join(targets)}\n".encode()
+    files["Kbuild"] = ((SELFTESTS / "lib/kmod.mk").read_bytes()
+                       + f"obj-m := {' '.join(targets)}\n".encode())
     return files
 
 
