@@ -58,20 +58,26 @@ bool has_supervisor_xstate(void)
 	       (ecx & XFEATURE_CET_USER);
 }
 
+/* XSAVES64 is REX.W 0f c7 /5, with whichever registers the compiler chose. */
+static void count_xsaves_in(const char *function, struct counter *counter, int cpu)
+{
+	struct text text = read_text(function, NULL);
+
+	for (size_t i = 0; i + 4 <= text.size; i++) {
+		const unsigned char *code = text.bytes + i;
+
+		/* It has an exception fixup, so kprobes will not have it. */
+		if ((code[0] & 0xf8) == 0x48 && code[1] == 0x0f && code[2] == 0xc7 &&
+		    (code[3] >> 3 & 7) == 5)
+			count_breakpoint(counter, cpu, text.address + i);
+	}
+	free(text.bytes);
+}
+
 bool count_xsaves(struct counter *counter, int cpu)
 {
 	/* The compiler may or may not inline the one into the other. */
-	struct text text = read_text("fpu__restore_sig", NULL);
-	uint64_t at = find_code(&text, 0, "\x48\x0f\xc7\x2f", 4);
-
-	if (!at) {
-		free(text.bytes);
-		text = read_text("__fpu_restore_sig", NULL);
-		at = find_code(&text, 0, "\x48\x0f\xc7\x2f", 4);
-	}
-	/* It has an exception fixup, so kprobes will not have it. */
-	for (; at; at = find_code(&text, at, "\x48\x0f\xc7\x2f", 4))
-		count_breakpoint(counter, cpu, at);
-	free(text.bytes);
+	count_xsaves_in("fpu__restore_sig", counter, cpu);
+	count_xsaves_in("__fpu_restore_sig", counter, cpu);
 	return counter->events;
 }
