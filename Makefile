@@ -54,7 +54,7 @@ mutants: setup
 	@scripts/mutants -- "$$ONLY"
 
 matrix:
-	@scripts/setup build x86_64 ia32 arm64 clang
+	@scripts/setup build x86_64 ia32 arm64 matrix
 	@scripts/matrix -- "$$ONLY"
 
 stress:

@@ -50,7 +50,8 @@ def cases() -> dict[str, Case]:
         "kvm-module": "KVM=m KVM_INTEL=m KVM_AMD=m ACPI_PROCESSOR=m "
                       "HYPERVISOR_GUEST=y PARAVIRT=y XEN=y",
         "i386": "64BIT=n HIGHMEM64G=y M686=y"}.items()}
-    found["clang"] = Case(every, every, compiler="clang", module=True)
+    # Debian 12's default is too old for the kernels after 6.12.
+    found["clang"] = Case(every, every, compiler="clang-19", module=True)
     found["arm64-on"] = Case(every, every, "arm64", "BPF_SYSCALL=y")
     found["arm64-off"] = Case(every, every, "arm64", off)
     # Debian leaves SCHED_CORE off.
