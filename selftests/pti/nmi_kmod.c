@@ -19,9 +19,9 @@ static bool just_after_invlpg(unsigned long ip)
 {
 	u8 code[32];
 
-	/* "invlpg (%rax)", as the two 64-bit exits have it. */
+	/* "invlpg (%rdi)", as the two 64-bit exits have it. */
 	return !copy_from_kernel_nofault(code, (void *)ip - sizeof(code), sizeof(code)) &&
-	       strnstr(code, "\x0f\x01\x38", sizeof(code));
+	       strnstr(code, "\x0f\x01\x3f", sizeof(code));
 }
 
 static int take_nmi(unsigned int type, struct pt_regs *regs)
