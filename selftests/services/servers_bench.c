@@ -6,6 +6,7 @@
  */
 #include <err.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,8 +127,12 @@ static void ask(void)
 	if (write(connection, server->request, strlen(server->request)) < 0)
 		give_up("has gone");
 	while (length < end || memcmp(answer + length - end, server->answer, end)) {
-		ssize_t got = read(connection, answer + length, sizeof(answer) - length);
+		struct pollfd readable = { connection, POLLIN };
+		ssize_t got;
 
+		/* A blocked read() would also be woken when the server takes the request. */
+		poll(&readable, 1, -1);
+		got = read(connection, answer + length, sizeof(answer) - length);
 		if (got <= 0)
 			give_up("gave a wrong answer");
 		length += got;
