@@ -2,6 +2,7 @@
 /* Replay a recording through the kernel's own rule, with the labels of two policies. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "advise.h"
 #include "census.h"
@@ -32,6 +33,7 @@ struct replay {
 		bool descendant, exited;
 	} *tasks;
 	uint32_t next_id;
+	pid_t self;
 	double barriers[POLICIES];
 };
 
@@ -73,6 +75,9 @@ static void run_process(struct replay *replay, struct cpu *cpu, pid_t pid)
 {
 	u64 id = replay->tasks[pid].id ?: (replay->tasks[pid].id = replay->next_id++);
 
+	/* We stand for whatever ran before the recording, but will not be there later. */
+	if (pid == replay->self && cpu->history[OURS])
+		return;
 	if (!is_member(replay, pid))
 		return run_outsider(replay, cpu, id);
 	admit(replay, cpu, STOCK, id, IBPB_BOTH);
@@ -120,7 +125,7 @@ static struct barriers count_barriers(const struct workload *workload, bool wary
 	const struct recording *recording = &workload->recording;
 	struct replay replay = {
 		workload, wary, zeroed(recording->cpus, sizeof(*replay.cpus)),
-		zeroed(PID_LIMIT, sizeof(*replay.tasks)), FIRST_PRIVATE,
+		zeroed(PID_LIMIT, sizeof(*replay.tasks)), FIRST_PRIVATE, getpid(),
 	};
 
 	replay.tasks[workload->child].descendant = true;
