@@ -13,8 +13,9 @@ FEW = 5
 
 
 def figures(action, kernel):
+    """On the host's clock, the number of switches would follow its load."""
     said = runner.capture(
-        scenarios.Scenario("advise", kernel=kernel, system="debian",
+        scenarios.Scenario("advise", "intel-counting", kernel, system="debian",
                            flags="nr_cpus=1", timeout=1500),
         "set -e\n" + "".join(f"loads.sh {action} {load}\n" for load in LOADS))
     return [tuple(map(int, line.split())) for line in said.splitlines()]

@@ -27,9 +27,10 @@ compile() {
 
 # Print the barriers of the whole run under the stock prctl, and under ours.
 predict() {
-	spectune advise --json --seconds 600 "$@" 2>/dev/null | jq -r '.predicted |
-		select(.saw_everything) | .seconds as $s |
-		[.stock_barriers_per_second, .spectune_barriers_per_second] | map(.low * $s | round) | join(" ")'
+	spectune advise --json --seconds 600 "$@" >"$out" 2>/dev/null
+	jq -r '.predicted | select(.saw_everything) | .seconds as $s |
+		[.stock_barriers_per_second, .spectune_barriers_per_second] |
+		map(.low * $s | round) | join(" ")' "$out"
 }
 
 count_stack() {
