@@ -87,7 +87,8 @@ class Bundle(Case):
         for mode, other in ("off", "on"), ("on", "off"):
             said, = self.guest(
                 "spectune run --untrusted -- sleep 60 & sleep 2\n"
-                "spectune-bundle/spectune-bench --samples 1 ht-protect-call",
+                "spectune-bundle/spectune-bench --times --samples 1 "
+                "ht-protect-call",
                 flags=f"ht_protect={mode}")
             self.assertRegex(said, rf"\ntagged, {mode} +\d")
             self.assertRegex(said, f"\ntagged, {other} .*tasks are tagged")
