@@ -131,5 +131,8 @@ class Install(Case):
         ours = {line.split()[1] for line in
                 (obj / "Module.symvers").read_text().splitlines()
                 if line.endswith("EXPORT_SYMBOL_GPL\tSPECTUNE")}
-        self.assertLessEqual(ours, set(names.split()))
+        # The export of a tracepoint brings these three with it.
+        companions = ("__traceiter_", "__SCK__tp_func_", "__SCT__tp_func_")
+        self.assertEqual([name for name in ours - set(names.split())
+                          if not name.startswith(companions)], [])
         self.assertTrue(ours)
