@@ -69,10 +69,15 @@ char *scratch_pages(void)
 	return pages;
 }
 
-void touch_and_discard(char *pages, int count)
+static void touch(char *pages, int count)
 {
 	for (int i = 0; i < count; i++)
 		((volatile char *)pages)[i * PAGE] = 1;
+}
+
+void touch_and_discard(char *pages, int count)
+{
+	touch(pages, count);
 	madvise(pages, count * PAGE, MADV_DONTNEED);
 }
 
@@ -134,8 +139,7 @@ void split_pages(char *pages)
 /* MADV_COLD flushes each mapping by itself. MADV_DONTNEED does so only on 6.12. */
 static void touch_and_age(char *pages, int count)
 {
-	for (int i = 0; i < count; i++)
-		((volatile char *)pages)[i * PAGE] = 1;
+	touch(pages, count);
 	if (madvise(pages, count * PAGE, MADV_COLD))
 		err(1, "madvise");
 }
