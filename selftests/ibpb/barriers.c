@@ -75,6 +75,23 @@ bool count_bare_barriers(struct counter *counter, int cpu)
 	return count_from(calls, counter, cpu);
 }
 
+/* write_ibpb() loads the MSR's number, and then its value from memory. */
+bool count_barriers_at_exits_too(struct counter *counter, int cpu)
+{
+	static const char loads[] = "\xb9\x49\0\0\0\x8b\x05";
+	uint64_t function = kernel_symbol("write_ibpb"), at;
+	int32_t offset;
+
+	if (!function)
+		return count_barriers(counter, cpu);
+	at = find_code(all_text(), function - 1, loads, sizeof(loads) - 1);
+	if (at - function > 32)
+		return false;
+	at += sizeof(loads) - 1;
+	return kernel_read(at, &offset, sizeof(offset)) &&
+	       count_accesses(counter, cpu, at + sizeof(offset) + offset);
+}
+
 bool ibpb_keeps_returns(void)
 {
 	return has_word(proc_field("/proc/cpuinfo", "bugs"), "ibpb_no_ret");

@@ -17,7 +17,9 @@
 bool count_barriers(struct counter *counter, int cpu);
 /* Only those that no RSB fill follows. */
 bool count_bare_barriers(struct counter *counter, int cpu);
-/* Where those are counted. Returns how many places there are. */
+/* On later kernels count_barriers() misses VMSCAPE's, whose call takes no probe. */
+bool count_barriers_at_exits_too(struct counter *counter, int cpu);
+/* Where count_barriers() counts. Returns how many places there are. */
 int barrier_sites(const uint64_t **addresses);
 /* The slow part of that, to be done once before forking. */
 void find_barriers(void);

@@ -111,6 +111,8 @@ TEST_F(spare, ours_stands_in_for_that_of_vmscape)
 
 	if (!has_kvm() || !strstr(slurp(VULNERABILITIES "vmscape"), "before exit to userspace"))
 		SKIP(return, "needs KVM and the VMSCAPE mitigation");
+	counter_close(&barriers);
+	ASSERT_TRUE(count_barriers_at_exits_too(&barriers, cpu));
 	self->other = start(cpu, count_in_guest, (void *)page);
 	while (!*page)
 		nap();

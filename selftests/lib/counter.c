@@ -48,16 +48,26 @@ bool count_tracepoint(struct counter *counter, int cpu, const char *name, const 
 	return add(counter, fd);
 }
 
-bool count_breakpoint(struct counter *counter, int cpu, uint64_t address)
+static int debug_register(int cpu, int type, uint64_t address)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_BREAKPOINT,
-		.bp_type = HW_BREAKPOINT_X,
+		.bp_type = type,
 		.bp_addr = address,
 		.bp_len = sizeof(long),
 	};
 
-	return add(counter, perf_open(&attr, cpu));
+	return perf_open(&attr, cpu);
+}
+
+bool count_breakpoint(struct counter *counter, int cpu, uint64_t address)
+{
+	return add(counter, debug_register(cpu, HW_BREAKPOINT_X, address));
+}
+
+bool count_accesses(struct counter *counter, int cpu, uint64_t address)
+{
+	return add(counter, debug_register(cpu, HW_BREAKPOINT_RW, address));
 }
 
 uint64_t counter_read(const struct counter *counter)

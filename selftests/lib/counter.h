@@ -22,6 +22,8 @@ bool count_address(struct counter *counter, int cpu, uint64_t address);
 bool count_tracepoint(struct counter *counter, int cpu, const char *name, const char *filter);
 /* For an instruction that kprobes refuses. x86 has four of these. */
 bool count_breakpoint(struct counter *counter, int cpu, uint64_t address);
+/* Reads and writes of a word, by the entry code too. It takes one of those four. */
+bool count_accesses(struct counter *counter, int cpu, uint64_t address);
 
 uint64_t counter_read(const struct counter *counter);
 void counter_close(struct counter *counter);
