@@ -70,9 +70,12 @@ static const char *why_blind(int error)
 {
 	char level[16];
 
-	read_line(level, sizeof(level), "/proc/sys/kernel/perf_event_paranoid");
-	if (!*level && error != EPERM && error != EACCES)
+	/* This file is the sign of perf events that perf_event_open(2) names. */
+	if (!read_line(level, sizeof(level), "/proc/sys/kernel/perf_event_paranoid") &&
+	    errno == ENOENT && !access("/proc/sys/kernel", F_OK))
 		return "this kernel has no perf events";
+	if (error != EPERM && error != EACCES)
+		return text_of("perf events cannot be opened: %s", strerror(error));
 	if (error == EACCES && atoi(level) > 2)
 		return text_of("perf events are forbidden, as kernel.perf_event_paranoid is %s; run it as root",
 			       level);
