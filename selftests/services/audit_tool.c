@@ -6,7 +6,8 @@
  * The members are the processes with one of those names in their cgroup's path.
  * They form two parties, root and the rest. An entry is a switch to a member
  * when the last process to run was not of its party. It is missed if a process
- * of another party has run since the last barrier.
+ * of another party has run since the last barrier. There is no count if a member
+ * runs on another CPU meanwhile.
  *
  * Nothing here asks the kernel about modes or domains. The barriers are seen at
  * the instruction, and come through one buffer with the switches, so in order.
@@ -18,6 +19,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "../ibpb/barriers.h"
@@ -28,6 +30,13 @@
 
 /* NO_USER_CODE: idle, a kernel thread, or a thread that is exiting. */
 enum party { UNKNOWN, NO_USER_CODE, OUTSIDER, ROOT, REST };
+
+/* One CPU's records. Those from @start to @end were made while the program ran. */
+struct records {
+	int fd;
+	struct perf_event_mmap_page *page;
+	const char *start, *end;
+};
 
 static unsigned char parties[PID_LIMIT];
 static bool exited[PID_LIMIT];
@@ -66,7 +75,7 @@ static void take_census(char **cgroups)
 	parties[0] = NO_USER_CODE;
 }
 
-static int open_events(int cpu, struct perf_event_mmap_page **page)
+static struct records record_switches(int cpu)
 {
 	struct perf_event_attr switches = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -76,24 +85,57 @@ static int open_events(int cpu, struct perf_event_mmap_page **page)
 		.context_switch = 1,
 		.task = 1,
 	};
+	struct records records = { perf_open(&switches, cpu) };
+
+	records.page = mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    records.fd, 0);
+	if (records.page == MAP_FAILED)
+		err(125, "recording the switches of CPU %d", cpu);
+	return records;
+}
+
+static int record_barriers(int cpu, const struct records *into)
+{
 	struct perf_event_attr probe = {
 		.type = atoi(slurp("/sys/bus/event_source/devices/kprobe/type")),
 		.sample_period = 1,
 	};
 	const uint64_t *sites;
-	int count = barrier_sites(&sites), probes = 0, fd = perf_open(&switches, cpu);
+	int count = barrier_sites(&sites), probes = 0;
 
-	*page = mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (*page == MAP_FAILED)
-		err(125, "recording the switches");
 	for (int i = 0; i < count; i++) {
 		int site;
 
 		probe.kprobe_addr = sites[i];
 		site = perf_open(&probe, cpu);
-		probes += site >= 0 && !ioctl(site, PERF_EVENT_IOC_SET_OUTPUT, fd);
+		probes += site >= 0 && !ioctl(site, PERF_EVENT_IOC_SET_OUTPUT, into->fd);
 	}
 	return probes;
+}
+
+static const char *head(const struct records *records)
+{
+	uint64_t used = __atomic_load_n(&records->page->data_head, __ATOMIC_ACQUIRE);
+
+	/* Nothing is consumed, so a full buffer has no room to report its losses. */
+	if (used > BUFFER_BYTES - 4096)
+		errx(125, "too many switches to record");
+	return (const char *)records->page + records->page->data_offset + used;
+}
+
+static void refuse_members(const struct records *records, int cpu)
+{
+	const struct perf_event_header *header;
+
+	for (const char *at = records->start; at < records->end; at += header->size) {
+		const int *words = (const int *)(at + sizeof(*header));
+
+		header = (const void *)at;
+		if (header->type == PERF_RECORD_SWITCH_CPU_WIDE && words[2] > 0 &&
+		    parties[words[2]] >= ROOT)
+			errx(125, "member %d ran on CPU %d, where no barriers are counted", words[2],
+			     cpu);
+	}
 }
 
 static void replay(const char *at, const char *end)
@@ -136,9 +178,8 @@ static void replay(const char *at, const char *end)
 
 int main(int argc, char **argv)
 {
-	struct perf_event_mmap_page *page;
-	int cpu = last_cpu(0), dashes = 1, status;
-	uint64_t start, end;
+	int cpu = last_cpu(0), cpus = get_nprocs(), dashes = 1, status;
+	struct records records[cpus];
 	pid_t child;
 
 	while (dashes < argc && strcmp(argv[dashes], "--"))
@@ -146,24 +187,29 @@ int main(int argc, char **argv)
 	if (dashes < 2 || dashes > argc - 2)
 		errx(125, "usage: audit_tool CGROUP... -- PROGRAM [ARG]...");
 	argv[dashes] = NULL;
-	if (pin(0, cpu) || !open_events(cpu, &page))
+	for (int i = 0; i < cpus; i++)
+		records[i] = record_switches(i);
+	if (pin(0, cpu) || !record_barriers(cpu, &records[cpu]))
 		errx(125, "needs root, kprobe events and /proc/kcore");
 	take_census(argv + 1);
 
-	start = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+	for (int i = 0; i < cpus; i++)
+		records[i].start = head(&records[i]);
 	child = fork();
 	if (!child) {
 		execvp(argv[dashes + 1], argv + dashes + 1);
 		err(127, "%s", argv[dashes + 1]);
 	}
 	status = reap(child);
-	end = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-	/* Nothing is consumed, so a full buffer has no room to report its losses. */
-	if (end > BUFFER_BYTES - 4096)
-		errx(125, "too many switches to record");
+	for (int i = 0; i < cpus; i++)
+		records[i].end = head(&records[i]);
 
 	take_census(argv + 1);
-	replay((char *)page + page->data_offset + start, (char *)page + page->data_offset + end);
+	replay(records[cpu].start, records[cpu].end);
+	for (int i = 0; i < cpus; i++) {
+		if (i != cpu)
+			refuse_members(&records[i], i);
+	}
 	printf("barriers %lu entries %lu missed %lu\n", barriers, entries, missed);
 	return status;
 }

@@ -63,6 +63,8 @@ runc_below_a_parent_cgroup() {
 		sh -c 'busybox yes | busybox cat >/dev/null' </dev/null >/dev/null 2>&1
 	soon pgrep -fx 'busybox cat' >/dev/null
 	audit shop -- sh -c 'for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 0.1; done'
+	taskset -pc 0 "$(pgrep -fx 'busybox cat')" >/dev/null
+	gives 125 'member [0-9]+ ran on CPU 0' audit_tool shop -- sleep 0.5
 	runc kill a KILL
 	is "$missed" 0
 	[ "$entries" -ge 10 ] || fail "only $entries entries"

@@ -10,7 +10,9 @@
 
 set -eu
 
-# The guest has one CPU, so the probes see everything. The first two are programs.
+[ "$(nproc --all)" = 1 ] || fail "the probes see one CPU only; boot with nr_cpus=1"
+
+# The first two are programs.
 pipe() {
 	"$@" dash -c 'yes | head -c 20000000 >/dev/null'
 }

@@ -97,10 +97,6 @@ restart:)
 warm:) warm ;;
 load:[1-9]*) check "$2" "$(ab -q -n "$2" $url)" ;;
 audit:)
-	[ "$(nproc --all)" = 1 ] || {
-		echo "$0: the audit sees one CPU only; boot with nr_cpus=1" >&2
-		exit 1
-	}
 	said=$(audit_tool $units -- ab -n 100 $url)
 	check 100 "$said"
 	printf '%s\n' "$said" | tail -n 1
