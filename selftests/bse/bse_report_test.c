@@ -38,6 +38,10 @@ TEST_F(bse, report)
 	EXPECT_FALSE(boot_flag("nospectre_bhb") && !strncmp(self->status, "active: ", 8))
 		TH_LOG("active in spite of nospectre_bhb");
 
+	/* MOVES is set if the hypervisor lists cores that need different mitigations. */
+	EXPECT_EQ(!!getenv("MOVES"), !!strstr(self->status, "may move"))
+		TH_LOG("wrong about the hypervisor's other cores");
+
 	/* Collectors go by the prefix, and by there being one plain line. */
 	EXPECT_TRUE(!strncmp(self->file, "Mitigation: ", 12) ||
 		    !strncmp(self->file, "Vulnerable", 10) || !strcmp(self->file, "Not affected"));

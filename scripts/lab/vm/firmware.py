@@ -4,6 +4,8 @@
 A setting is a word for each CPU, such as "a72r0,wa1=0 a53,wa1=1,wa3=1", and
 optionally the word "hvc". The last CPU's word stands for any further ones.
 wa1 and wa3 are the firmware's answers: 0 present, 1 not needed, -1 absent.
+With a word like "or-a53", it poses as a hypervisor that may move its guest to
+such a core.
 """
 from .. import host
 
@@ -28,8 +30,11 @@ def cpu_word(text: str) -> int:
 
 
 def options(setting: str, cpus: int) -> list[str]:
-    names = [word for word in setting.split() if word != "hvc"] or [""]
-    words = [int("hvc" in setting.split())]
+    given = setting.split()
+    moves = {f"or-{core}": midr for core, midr in MIDRS.items()}
+    names = [word for word in given if word not in ("hvc", *moves)] or [""]
+    target = next((moves[word] for word in given if word in moves), 0)
+    words = [("hvc" in given) | target << 32]
     words += [cpu_word(names[min(i, len(names) - 1)]) for i in range(cpus)]
     loaders = ["loader,file=firmware.elf,cpu-num=0"]
     loaders += [f"loader,addr={STATE + 8 * i:#x},data={word:#x},data-len=8"

@@ -13,6 +13,10 @@
 #define ARCH_FEATURES	0x80000001
 #define PSCI_CPU_ON	0xc4000003
 #define PSCI_FEATURES	0x8400000a
+#define KVM_UID		0x8600ff01
+#define KVM_FEATURES	0x86000000
+#define KVM_IMPL_VER	0xc6000040
+#define KVM_IMPL_CPUS	0xc6000041
 #define NOT_SUPPORTED	(-1L)
 
 #define HCR_RW		(1UL << 31)
@@ -104,6 +108,29 @@ static uint64_t call_qemu(uint64_t function, uint64_t a, uint64_t b, uint64_t c)
 	return x0;
 }
 
+static void reply(uint64_t *x, uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3)
+{
+	x[0] = x0;
+	x[1] = x1;
+	x[2] = x2;
+	x[3] = x3;
+}
+
+/* The list has two cores: the first CPU's own, and moves_to. */
+static void list_targets(uint32_t function, uint64_t *x)
+{
+	if (function == KVM_UID)
+		reply(x, 0xb66fb428, 0xe911c52e, 0x564bcaa9, 0x743a004d);
+	else if (function == KVM_FEATURES)
+		reply(x, 1, 0, 3, 0);		/* functions 0, 64 and 65 */
+	else if (function == KVM_IMPL_VER)
+		reply(x, 0, 0x10000, 2, 0);
+	else if (function == KVM_IMPL_CPUS)
+		reply(x, 0, x[1] ? state->moves_to : state->setting[0].midr, 0, 0);
+	else
+		x[0] = NOT_SUPPORTED;
+}
+
 void handle_call(uint64_t *x)
 {
 	bool smc = read_register(esr_el2) >> 26 == EC_SMC;
@@ -131,6 +158,8 @@ void handle_call(uint64_t *x)
 		x[0] = call_qemu(function, x[1], (uint64_t)_start, 0);
 	} else if ((function & 0xbfffffe0) == 0x84000000) {
 		x[0] = call_qemu(function, x[1], x[2], x[3]);
+	} else if (state->moves_to) {
+		list_targets(function, x);
 	} else {
 		x[0] = NOT_SUPPORTED;
 	}

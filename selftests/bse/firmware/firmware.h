@@ -13,7 +13,9 @@
 #define WORKAROUND_3	0x80003fff
 
 struct firmware_state {
-	uint64_t use_hvc;
+	uint32_t use_hvc;
+	/* If not 0: pose as a KVM that may move its guest to a core with this MIDR. */
+	uint32_t moves_to;
 	struct firmware_setting {
 		uint32_t midr;
 		/* What SMCCC_ARCH_FEATURES answers. */
