@@ -28,9 +28,10 @@ def status(ktap, **declared):
 
 
 class Taint(Case):
-    def test_only_old_microcode_excuses_a_cpu_out_of_spec(self):
-        old = f"{verdict.OLD_MICROCODE}\n"
+    def test_only_a_known_cause_excuses_a_cpu_out_of_spec(self):
+        old, posed = f"{verdict.OLD_MICROCODE}\n", f"{verdict.POSED_BUG}\n"
         for said, taint, wanted in (("", 4, Status.WARNING), (old, 4, 0),
+                                    (posed, 4, 0),
                                     (old, 4 | 512, Status.WARNING)):
             end = END.replace("taint 0", f"taint {taint}")
             self.assertEqual(status(None, console=said + end), wanted)

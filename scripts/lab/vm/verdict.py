@@ -19,6 +19,8 @@ HARMLESS_TAINT = 1 << 12 | 1 << 13 | 1 << 18
 # Emulators have no microcode, and kernels after 6.12 take that for a CPU that
 # is out of its specification.
 OLD_MICROCODE = "x86/CPU: Running old microcode"
+# So they do if a scenario's flags give the CPU a bug that no emulator has.
+POSED_BUG = "setcpuid: force-enabling CPU bug"
 OUT_OF_SPEC = 1 << 2
 
 
@@ -71,7 +73,8 @@ def judge_boot(console: str, output: str, timed_out: bool, host_clock: bool,
     if host_clock:
         console = SLOW_NMI.sub("", console)
     end, alarm = END.search(console), ALARM.search(console)
-    harmless = HARMLESS_TAINT | OUT_OF_SPEC * (OLD_MICROCODE in console)
+    harmless = HARMLESS_TAINT | OUT_OF_SPEC * (OLD_MICROCODE in console
+                                               or POSED_BUG in console)
     if panic := PANIC.search(console):
         verdict.fail(Status.PANIC, f"panic: {panic[0].strip()}")
     elif alarm:
