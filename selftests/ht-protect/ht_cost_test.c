@@ -224,7 +224,8 @@ TEST_F(ht, buffers_are_cleared_before_a_waiting_sibling_runs)
 {
 	pid_t child;
 
-	if (!strstr(slurp(VULNERABILITIES "mds"), "Clear CPU buffers"))
+	if (!strstr(slurp(VULNERABILITIES "mds"), "Clear CPU buffers") &&
+	    !strstr(slurp(VULNERABILITIES "mmio_stale_data"), "Clear CPU buffers"))
 		SKIP(return, "this CPU has no buffers to clear");
 	ASSERT_EQ(0, tag());
 	child = start_sibling(count_in_user_mode);
