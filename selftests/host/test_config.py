@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """make config, on a whole tree."""
-from support import Case, source
+from support import Case, source, versions
 from lab import places
 
 BASE = ("CONFIG_X86=y\nCONFIG_64BIT=y\nCONFIG_SMP=y\nCONFIG_IA32_EMULATION=y\n"
@@ -41,3 +41,10 @@ class Config(Case):
 
         config.write_text(BASE + "CONFIG_SCHED_CORE=y\n")
         self.make(*make, says="CONFIG_SCHED_CORE_HT_PROTECT: set")
+
+        # That can run a mutex's owner whatever its cookie.
+        if versions.chosen() != "6.12":
+            config.write_text(BASE + "CONFIG_SCHED_CORE=y\nCONFIG_EXPERT=y\n"
+                              "CONFIG_SCHED_PROXY_EXEC=y\n")
+            self.make(*make, status=2, says="CONFIG_SCHED_CORE_HT_PROTECT: "
+                      "DID NOT STICK: needs CONFIG_SCHED_PROXY_EXEC off")
