@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .. import host
 from ..build import features, kconfig, kernel, releases, source
-from ..queue import series
+from ..queue import series, versions
 
 OURS = [feature.option for feature in features.ALL]
 # The option without which a stock file or folder is not built.
@@ -16,10 +16,16 @@ NEEDS = {"arch/x86/": "X86", "arch/arm64/": "ARM64", "entry_64": "X86_64",
          "/kvm/": "KVM", "/proc/": "PROC_FS",
          "/cpuidle/": "ARCH_HAS_CPU_RELAX", "kernel/entry/": "GENERIC_ENTRY",
          "/mce/": "X86_MCE", "/asm-offsets": "NEVER",
-         "io_uring/": "IO_URING", "net/core/": "NET", "/seccomp": "SECCOMP"}
+         "io_uring/": "IO_URING", "net/core/": "NET", "/seccomp": "SECCOMP",
+         "kernel/cgroup/": "CGROUPS"}
 PART_OF = {"arch/x86/entry/calling.h": "arch/x86/entry/entry_64.S",
+           "include/linux/cgroup_subsys.h": "kernel/cgroup/cgroup.c",
            "kernel/sched/idle.c": "kernel/sched/build_policy.c",
            "kernel/sched/core_sched.c": "kernel/sched/build_utility.c"}
+CONTROLLERS = ("CPUSETS CGROUP_SCHED CGROUP_CPUACCT BLK_CGROUP MEMCG "
+               "CGROUP_DEVICE CGROUP_FREEZER CGROUP_NET_CLASSID CGROUP_PERF "
+               "CGROUP_NET_PRIO HUGETLBFS CGROUP_HUGETLB CGROUP_PIDS "
+               "CGROUP_RDMA CGROUP_MISC CGROUP_DEBUG")
 
 
 @dataclass(frozen=True)
@@ -38,18 +44,20 @@ class Case:
 def cases() -> dict[str, Case]:
     every = series.load()
     off = " ".join(f"{name}=n" for name in OURS)
+    controllers = CONTROLLERS + " CGROUP_DMEM" * (versions.chosen() != "6.12")
     found = {name: Case(every, every, options=options) for name, options in {
         "all-on": "",
         "all-off": off,
+        "all-cgroups": " ".join(f"{name}=y" for name in controllers.split()),
         "no-smp": "SMP=n",
-        "no-sched-core": "SCHED_CORE=n",
+        "no-sched-core": "SCHED_CORE=n X86_FRED=y",
         "no-pti": "MITIGATION_PAGE_TABLE_ISOLATION=n",
         "no-kvm": "KVM=n X86_MCE=n",
         "minimal": "MODULES=n FTRACE=n KPROBES=n SECCOMP=n MULTIUSER=n "
                    "PROC_FS=n SYSFS=n JUMP_LABEL=n KVM=n",
         "kvm-module": "KVM=m KVM_INTEL=m KVM_AMD=m ACPI_PROCESSOR=m "
                       "HYPERVISOR_GUEST=y PARAVIRT=y XEN=y",
-        "i386": "64BIT=n HIGHMEM64G=y M686=y"}.items()}
+        "i386": "64BIT=n M686=y X86_PAE=y"}.items()}
     # Debian 12's default is too old for the kernels after 6.12.
     found["clang"] = Case(every, every, compiler="clang-19", module=True)
     found["arm64-on"] = Case(every, every, "arm64", "BPF_SYSCALL=y")
@@ -100,6 +108,22 @@ def is_old(finding: str, tree: Path) -> bool:
     return ours[int(match[2]) - 1] in stock if match[2] else ours == stock
 
 
+def unexported(objects: list[Path]) -> list[str]:
+    """What a module's object takes from a built-in one with no export."""
+    def symbols(path: Path, option: str) -> set[str]:
+        return set(host.output(["nm", "-j", option, str(path)]).split())
+
+    needed: set[str] = set()
+    defined: set[str] = set()
+    for path in filter(Path.exists, objects):
+        if " -DMODULE " in host.text(path.with_name(f".{path.name}.cmd")):
+            needed |= symbols(path, "--undefined-only")
+        else:
+            defined |= symbols(path, "--defined-only")
+    return [f"{name} is not exported" for name in sorted(needed & defined)
+            if f"__export_symbol_{name}" not in defined]
+
+
 def configure(case: Case, built: kernel.Folder) -> kconfig.Options:
     arch = built.arch
     wanted: kconfig.Options = {}
@@ -131,4 +155,5 @@ def compile_case(case: Case, built: kernel.Folder) -> list[str]:
             log += built.make("compiling the module", "W=1", *extra,
                               f"M={folder}", "spectune.o")
     found = re.findall(r"^.*(?:[Ww]arning: |[Ee]rror: |\*\*\* ).*", log, re.M)
-    return [line for line in found if not is_old(line, built.tree)][:10]
+    return ([line for line in found if not is_old(line, built.tree)][:10]
+            + unexported([built.obj / name for name in objects]))
