@@ -17,7 +17,7 @@ NEEDS = {"arch/x86/": "X86", "arch/arm64/": "ARM64", "entry_64": "X86_64",
          "/cpuidle/": "ARCH_HAS_CPU_RELAX", "kernel/entry/": "GENERIC_ENTRY",
          "/mce/": "X86_MCE", "/asm-offsets": "NEVER",
          "io_uring/": "IO_URING", "net/core/": "NET", "/seccomp": "SECCOMP",
-         "kernel/cgroup/": "CGROUPS"}
+         "kernel/cgroup/": "CGROUPS", "/entry_fred": "X86_FRED"}
 PART_OF = {"arch/x86/entry/calling.h": "arch/x86/entry/entry_64.S",
            "include/linux/cgroup_subsys.h": "kernel/cgroup/cgroup.c",
            "kernel/sched/idle.c": "kernel/sched/build_policy.c",
