@@ -70,11 +70,12 @@ figure() {
 		awk '{ printf "%d\n", $1 * $2 }'
 }
 
-# The count is taken at the instruction.
+# The count is taken at the instruction, and in the same run, since no two runs switch alike.
 a_user_gets_a_range_that_holds_the_count() {
 	echo 2 >$paranoid
-	counted=$(ibpb_count_tool seccomp_tool --prctl sh -c "$pipeline")
-	gives 0 '"saw_everything": false' taskset 1 as_user_tool spectune advise --json --seconds 100 -- sh -c "$pipeline"
+	gives 0 '"saw_everything": false' ibpb_count_tool as_user_tool \
+		spectune advise --json --seconds 100 -- seccomp_tool --prctl sh -c "$pipeline"
+	counted=$(tail -n 1 "$out")
 	grep -q 'own switches could be seen' "$out" || fail "$(cat "$out")"
 	[ "$counted" -gt 60 ] || fail "only $counted barriers"
 	[ "$(figure stock low)" -le $((counted * 12 / 10)) ] || fail "$counted: $(cat "$out")"
