@@ -83,13 +83,33 @@ a_user_gets_a_range_that_holds_the_count() {
 	[ "$(figure spectune low)" -le 2 ] || fail "$(cat "$out")"
 }
 
-forbidden_perf_events_leave_limits() {
-	echo 3 >$paranoid
-	trap 'echo 2 >$paranoid' EXIT
-	gives 0 'forbidden, as kernel.perf_event_paranoid is 3' \
+# only_limits CAUSE
+only_limits() {
+	gives 0 "No switches were recorded: perf events are $1" \
 		taskset 1 as_user_tool spectune advise --json --seconds 100 -- sh -c "$pipeline"
 	is "$(figure stock low)" 0
 	[ "$(figure stock high)" -gt 60 ] || fail "$(cat "$out")"
+}
+
+# This level is Debian's. Upstream takes it for 2.
+forbidden_perf_events_leave_limits() {
+	echo 3 >$paranoid
+	trap 'echo 2 >$paranoid' EXIT
+	if as_user_tool perf_allowed_tool 2>/dev/null; then
+		gives 0 'own switches could be seen' as_user_tool spectune advise -- true
+	else
+		only_limits 'forbidden, as kernel.perf_event_paranoid is 3'
+	fi
+}
+
+a_refused_buffer_leaves_limits() {
+	allowance=/proc/sys/kernel/perf_event_mlock_kb
+	before=$(cat $allowance)
+	trap 'echo "$before" >$allowance' EXIT
+	echo 0 >$allowance
+	# shellcheck disable=SC3045 # BusyBox and dash have it
+	ulimit -l 0
+	only_limits 'forbidden here'
 }
 
 it_ends_what_it_started() {
@@ -114,4 +134,5 @@ mistakes_are_named() {
 
 run_cases each_feature_has_its_reason an_emulator_has_no_cost \
 	a_user_gets_a_range_that_holds_the_count forbidden_perf_events_leave_limits \
-	it_ends_what_it_started the_program_stays_text_and_out_of_the_json mistakes_are_named
+	a_refused_buffer_leaves_limits it_ends_what_it_started \
+	the_program_stays_text_and_out_of_the_json mistakes_are_named
