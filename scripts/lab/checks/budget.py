@@ -15,6 +15,9 @@ PAIRS = 8
 # Tiger Lake has no PTI unless it is asked for.
 BOCHS = Scenario("bench", "tigerlake", "small", "pti=on", timeout=900)
 COUNTING = Scenario("bench", "intel-counting", "small", timeout=900)
+# Otherwise a return costs one instruction more in the lower half of a cache
+# line, and the difference between two kernels is the linker's choice.
+PLAIN_RETURNS = "indirect_target_selection=off"
 BENCH = "spectune-bench --json --instructions"
 
 
@@ -52,7 +55,7 @@ def costs(boot: Scenario) -> Costs:
         f"cat {files}", f"{BENCH} --only '*null system call' pti",
         f"{BENCH} --only '*madvise of 1 page' pti",
         *[f"{BENCH} --only unprotected ibpb"] * PAIRS])
-    boot = replace(boot, flags=f"{boot.flags} slab_nomerge")
+    boot = replace(boot, flags=f"{boot.flags} slab_nomerge {PLAIN_RETURNS}")
     sizes, *runs = runner.capture(boot, script).split("====")
     call, page, *pipes = map(results.printed, runs)
     return Costs(sum(map(int, sizes.split())),
