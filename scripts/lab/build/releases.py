@@ -2,10 +2,11 @@
 """The kernel releases and configurations that users have, from Debian."""
 import lzma
 import tarfile
+import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from .. import host
+from .. import children, host
 from ..queue import series
 from . import debian, features, kconfig
 
@@ -18,11 +19,15 @@ RELEASES = {
     "debian-6.12.117": ("trixie", "6.12.117-1"),
     "upstream-6.12.73": ("bookworm-backports", "6.12.73-1~bpo12+1"),
     "upstream-6.12.107": ("trixie", "6.12.107-1"),
+    "debian-6.18.15": ("trixie-backports", "6.18.15-1~bpo13+1"),
     "upstream-6.18.15": ("trixie-backports", "6.18.15-1~bpo13+1"),
+    "debian-7.0.13": ("trixie-backports", "7.0.13-1~bpo13+1"),
     "upstream-7.0.13": ("trixie-backports", "7.0.13-1~bpo13+1"),
     "debian-7.3.8": ("trixie-backports", "7.3.8-1~bpo13+1"),
     "upstream-7.3.8": ("trixie-backports", "7.3.8-1~bpo13+1"),
 }
+# Debian keeps the source package of these, but no tarball of the patched tree.
+SOURCE_ONLY = ("debian-6.18.15", "debian-7.0.13")
 
 
 def version_of(name: str) -> str:
@@ -33,12 +38,16 @@ def of(version: str) -> list[str]:
     return [name for name in RELEASES if version_of(name) == version]
 
 
-def tarball(name: str) -> Path:
+def source_package(name: str) -> Path:
     """apt checks what it fetches against Debian's signed lists."""
     suite, version = RELEASES[name]
+    return debian.downloaded(suite, "amd64", f"linux={version}", True)
+
+
+def tarball(name: str) -> Path:
     if name.startswith("upstream-"):
-        folder = debian.downloaded(suite, "amd64", f"linux={version}", True)
-        return next(folder.glob("*.orig.tar.xz"))
+        return next(source_package(name).glob("*.orig.tar.xz"))
+    suite, version = RELEASES[name]
     package = f"linux-source-{version_of(name)}"
     folder = debian.downloaded(suite, "amd64", f"{package}={version}")
     return folder / f"usr/src/{package}.tar.xz"
@@ -47,15 +56,27 @@ def tarball(name: str) -> Path:
 def excerpt(name: str, patches: Sequence[series.Patch]) -> Path:
     """A folder with the files of a release that the patches touch."""
     paths = {path for patch in patches for path in patch.paths}
-    archive = tarball(name)
+    archive = (next(source_package(name).glob("*.dsc")) if name in SOURCE_ONLY
+               else tarball(name))
 
-    def fill(root: Path) -> None:
+    def from_source_package(root: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=root) as scratch:
+            tree = Path(scratch, "tree")
+            children.step(f"unpacking {archive.name}",
+                          ["dpkg-source", "--no-copy", "-x", archive, tree])
+            for path in paths:
+                if (text := host.read(tree / path)) is not None:
+                    host.replace(root / path, text)
+
+    def from_tarball(root: Path) -> None:
         with tarfile.open(archive, "r|xz") as members:
             for member in members:
                 path = member.name.partition("/")[2]
                 if path in paths and (file := members.extractfile(member)):
                     host.replace(root / path, file.read())
-    return debian.cached(f"{name}-{host.digest(*sorted(paths))}", fill)
+    return debian.cached(
+        f"{name}-{host.digest(*sorted(paths))}",
+        from_source_package if name in SOURCE_ONLY else from_tarball)
 
 
 def config(arch: features.Arch) -> kconfig.Options:
