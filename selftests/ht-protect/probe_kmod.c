@@ -9,6 +9,7 @@
 #include <linux/interrupt.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/prandom.h>
 #include <linux/proc_fs.h>
 #include <linux/random.h>
 #include <linux/tracepoint.h>
@@ -22,6 +23,8 @@
 static struct probe_page *page;
 static struct hrtimer timer;
 static u64 period;
+/* get_random_u32() takes a lock that a hard timer may not, as it sleeps on RT. */
+static struct rnd_state jitter;
 static unsigned long stall_ms;
 static atomic_t users;
 
@@ -73,7 +76,8 @@ static enum hrtimer_restart probe_irq(struct hrtimer *unused)
 		probe(PROBE_IRQ_OTHER);
 	tasklet_schedule(&tasklet);
 
-	hrtimer_forward_now(&timer, period + get_random_u32_below(period));
+	hrtimer_forward_now(&timer,
+			    period + reciprocal_scale(prandom_u32_state(&jitter), period));
 	return HRTIMER_RESTART;
 }
 
@@ -158,6 +162,7 @@ static long probe_ioctl(struct file *file, unsigned int command, unsigned long a
 	case PROBE_TIMER:
 		hrtimer_cancel(&timer);
 		period = min(arg, NSEC_PER_SEC);
+		prandom_seed_state(&jitter, get_random_u64());
 		if (period)
 			hrtimer_start(&timer, period, HRTIMER_MODE_REL_PINNED_HARD);
 		return 0;
