@@ -48,7 +48,12 @@ TEST_F(bse, report)
 	for (const char *c = self->file; *c; c++)
 		EXPECT_TRUE(*c >= ' ' && *c <= '~');
 
-	if (strstr(self->file, ", BSE")) {
+	if (getenv("MOVES")) {
+		/* Stock code may call it "Not affected", by the safest core on the list. */
+		EXPECT_EQ(NULL, strstr(self->file, ", BSE"));
+		EXPECT_EQ(PR_SPEC_ENABLE, self->state);
+		EXPECT_STREQ("vulnerable", proc_status());
+	} else if (strstr(self->file, ", BSE")) {
 		EXPECT_EQ(PR_SPEC_DISABLE, self->state);
 		EXPECT_STREQ("globally mitigated", proc_status());
 	} else if (strstr(self->file, "not BSE") && (self->state & PR_SPEC_PRCTL)) {
