@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * ", BSE" is claimed only while filters make their firmware call. The last case
- * spoils the report until the next boot. It keeps the JIT from a filter by
- * turning it off or, with JIT=limit in the environment, by leaving it no memory.
+ * spoils the report until the next boot, and 7.0's harness would run it first,
+ * so run it apart. It keeps the JIT from a filter by turning it off or, with
+ * JIT=limit in the environment, by leaving it no memory.
  */
 #include <sys/prctl.h>
 #include <sys/syscall.h>
