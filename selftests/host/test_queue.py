@@ -147,6 +147,10 @@ class Queue(Case):
 
     def test_a_tree_that_git_has_restored_in_part(self):
         self.commit(self.tree)
+        # Start from git's modes. Those of upstream's tarballs differ.
+        self.run_(*GIT, "rm", "-r", ".", cwd=self.tree)
+        self.run_(*GIT, "reset", "--hard", cwd=self.tree)
+        stock = snapshot(self.tree)
         for undo in (["reset", "--hard"], ["clean", "-fd", "-e", ".spectune"],
                      ["checkout", "kernel/fork.c"]):
             (self.tree / ".gitignore").write_text("")
@@ -155,7 +159,7 @@ class Queue(Case):
             self.refuses("apply", self.kdir, says="`make revert` takes them")
             self.make("revert", self.kdir)
             self.run_(*GIT, "checkout", ".gitignore", cwd=self.tree)
-            self.assertEqual(snapshot(self.tree), self.stock)
+            self.assertEqual(snapshot(self.tree), stock)
 
     def test_leftovers_without_a_record_are_named(self):
         (self.tree / "include/linux/spec_ibpb.h").write_text("left over\n")
