@@ -19,6 +19,7 @@ NEEDS = {"arch/x86/": "X86", "arch/arm64/": "ARM64", "entry_64": "X86_64",
          "io_uring/": "IO_URING", "net/core/": "NET", "/seccomp": "SECCOMP",
          "kernel/cgroup/": "CGROUPS", "/entry_fred": "X86_FRED"}
 PART_OF = {"arch/x86/entry/calling.h": "arch/x86/entry/entry_64.S",
+           "arch/x86/include/asm/mmu_context.h": "fs/exec.c",
            "include/linux/cgroup_subsys.h": "kernel/cgroup/cgroup.c",
            "kernel/sched/idle.c": "kernel/sched/build_policy.c",
            "kernel/sched/core_sched.c": "kernel/sched/build_utility.c"}
@@ -146,6 +147,9 @@ def compile_case(case: Case, built: kernel.Folder) -> list[str]:
     objects = objects_of(
         case.patches, [path for patch in case.focus for path in patch.paths],
         configure(case, built))
+    if not objects:
+        # With no target, Kbuild would build the whole kernel.
+        raise host.Error("it has no file to compile: name one in PART_OF")
     extra = [f"CC={case.compiler}"] * bool(case.compiler)
     built.make("preparing", *extra, "olddefconfig", "prepare")
     log = built.make("compiling", "-k", "W=1", *extra, *objects, check=False)
