@@ -13,7 +13,8 @@ CLANG = ("64BIT", "MODULES", "CPU_MITIGATIONS", "SMP", "SCHED_CORE",
 
 
 class Clang(Case):
-    """One tree, configured with LLVM=1 and ThinLTO, and prepared."""
+    """One tree, configured with ThinLTO, and prepared. Its Clang is not the
+    default one, which is too old for the later kernels."""
     parent = places.cache()
 
     def test_a_kernel_that_clang_made(self):
@@ -35,7 +36,7 @@ class Clang(Case):
                 part()
 
     def kbuild(self, *argv):
-        self.make("-sC", self.tree, host.JOBS, f"O={self.out}", "LLVM=1",
+        self.make("-sC", self.tree, host.JOBS, f"O={self.out}", "LLVM=-19",
                   *argv)
 
     def do(self, target, *argv, **options):
@@ -83,7 +84,7 @@ class Clang(Case):
         self.do("module", f"O={self.out}", "V=1", "KCFLAGS=-DMINE",
                 env={"KBUILD_MODPOST_WARN": "1"}, says="-DMINE")
         self.run_("readelf", "-p.comment", self.project / "build/spectune.ko",
-                  says="clang version")
+                  says="clang version 19")
 
     def dkms(self):
         root = debian.downloaded("bookworm", "amd64", "dkms")
@@ -107,7 +108,13 @@ class Clang(Case):
         self.run_(*dkms, "add", ours, env=env)
         self.run_(*dkms, "build", ours, "-k", "stock", env=env, status=77)
         self.run_(*dkms, "autoinstall", "-k", "clang", env=env)
-        self.assertTrue(list(modules.glob("clang/updates/**/spectune.ko")))
+        installed, = modules.glob("clang/updates/**/spectune.ko")
+        self.run_("readelf", "-p.comment", installed, says="clang version 19")
+        # DKMS adds a compiler of its own choice if it finds a configuration.
+        self.config.write_text(self.before)
+        self.run_(*dkms, "build", "--force", ours, "-k", "clang", env=env)
+        built, = self.tmp.glob("dkms/spectune/*/clang/*/module/spectune.ko")
+        self.run_("readelf", "-p.comment", built, says="clang version 19")
         self.run_(*dkms, "autoinstall", "-k", "stock", env=env)
         self.assertEqual(os.listdir(modules / "stock"), ["build"])
 
