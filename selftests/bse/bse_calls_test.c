@@ -12,6 +12,7 @@
 #include "util.h"
 
 #define TIMES 200
+#define TICKS 16
 
 static const volatile struct firmware_state *firmware;
 static const char *expected;
@@ -31,20 +32,26 @@ static void faults(void)
 		pages[i * 4096] = 1;
 }
 
-/* Ten ticks or so, with values in the registers that the firmware overwrites. */
+/*
+ * Spin until TICKS interrupts have come, with values in the registers that the
+ * firmware overwrites. A clock would not do: an emulator that the host holds up lets
+ * any time pass without one. Returning from an exception clears the exclusive
+ * monitor, so each store that fails stands for at least one entry.
+ */
 static void interrupts(void)
 {
 	register long x0 asm("x0") = 10, x1 asm("x1") = 11, x2 asm("x2") = 12, x3 asm("x3") = 13;
-	long now, end;
+	int spins = 1000, left = TICKS, failed, count;
 
-	asm volatile("mrs %[end], cntfrq_el0\n"
-		     "mrs %[now], cntvct_el0\n"
-		     "add %[end], %[now], %[end], lsr #4\n"
-		     "1: mrs %[now], cntvct_el0\n"
-		     "cmp %[now], %[end]\n"
-		     "b.lo 1b\n"
-		     : [now] "=&r" (now), [end] "=&r" (end), "+r" (x0), "+r" (x1), "+r" (x2), "+r" (x3)
-		     : : "cc");
+	asm volatile("1: ldxr %w[count], %[spins]\n"
+		     "2: subs %w[count], %w[count], #1\n"
+		     "b.ne 2b\n"
+		     "stxr %w[failed], %w[same], %[spins]\n"
+		     "subs %w[left], %w[left], %w[failed]\n"
+		     "b.ne 1b\n"
+		     : [count] "=&r" (count), [failed] "=&r" (failed), [left] "+&r" (left),
+		       [spins] "+Q" (spins), "+r" (x0), "+r" (x1), "+r" (x2), "+r" (x3)
+		     : [same] "r" (spins) : "cc");
 	if (x0 != 10 || x1 != 11 || x2 != 12 || x3 != 13)
 		abort();
 }
@@ -145,7 +152,7 @@ TEST_F(calls, faults)
 
 TEST_F(calls, interrupts)
 {
-	expect_both_ways(_metadata, interrupts, 1);
+	expect_both_ways(_metadata, interrupts, TICKS);
 }
 
 TEST_F(calls, aarch32)
