@@ -12,6 +12,8 @@ top=/sys/fs/cgroup/stress
 # Processes end at any moment, so a single attempt may fail.
 disturb() {
 	while read -r pid; do
+		# One that was reaped while it was listed shows as 0, which would move this shell.
+		[ "$pid" != 0 ] || continue
 		echo "$pid" >"$top/$2/cgroup.procs" && moves=$((moves + 1))
 	done <"$top/$1/cgroup.procs"
 	spectune attach --protect --domain=pushed "$(tail -n 1 "$top/$2/cgroup.procs")"
