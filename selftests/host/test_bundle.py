@@ -97,12 +97,13 @@ class Bundle(Case):
 class Collection(Case):
     def test_it_installs_and_runs_as_kselftests_do(self):
         project, out = self.checkout("spec tune"), self.tmp / "ksft"
+        start = self.tmp / "start"
         with Kernel(features.arch("x86"), "patched").built() as built:
+            start.touch()
             self.make("selftests", f"KDIR={built.tree}", f"O={built.obj}",
                       f"INSTALL_PATH={out}", "ARCH=x86", cwd=project)
-        self.assertFalse(self.run_("find", built.tree / "tools", "-newer",
-                                   project / "Makefile", "-cnewer",
-                                   project / "Makefile"))
+            self.assertFalse(self.run_("find", built.tree / "tools",
+                                       "-newer", start))
         self.run_(out / "run_kselftest.sh", "-l", says="spectune:pti_count")
         said = runner.capture(
             scenarios.Scenario("collection"), "rm -r /spectune; "
