@@ -11,9 +11,10 @@ from . import debian
 SUITE = "trixie"
 PACKAGES = (
     "systemd-sysv", "dbus", "kmod", "procps", "jq", "curl", "strace",
+    "libpam-systemd",
     "nginx", "php-fpm", "php-pgsql", "postgresql", "apache2-utils",
     "memcached", "libmemcached-tools", "redis-server",
-    "runc", "podman", "bubblewrap",
+    "runc", "podman", "docker.io", "docker-cli", "bubblewrap",
     "pipewire", "pipewire-bin", "wireplumber",
     "stress-ng", "gcc", "make", "libc6-dev",
 )
