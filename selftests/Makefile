@@ -18,14 +18,16 @@ FEATURES := $(shell awk -F'[ ,"]+' '/^FEATURE/ && $$4 == "$(MACHINE)" { print $$
 FOLDERS := lib bench module $(FEATURES) $(if $(filter ibpb,$(FEATURES)),services)
 in = $(wildcard $(addsuffix /$(1),$(FOLDERS)))
 
+COMMAND := ../scripts/spectune
 CFLAGS += -O2 -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
-	  -Wno-missing-field-initializers -pthread -Ilib -I../include -isystem $(KSELFTEST)
+	  -Wno-missing-field-initializers -pthread -Ilib -I$(COMMAND) -I$(COMMAND)/include \
+	  -isystem $(KSELFTEST)
 LDFLAGS += -static -s -pthread
 
 object = $(patsubst %,$(OUTPUT)/obj/%.o,$(basename $(1)))
 MAINS := $(call in,*_test.c) $(call in,*_tool.c)
 BENCH := $(wildcard bench/*.c) $(call in,*bench.c)
-BORROWED := $(addprefix ../scripts/spectune/,emulator.c interval.c json.c)
+BORROWED := $(addprefix $(COMMAND)/,system/emulator.c trace/interval.c base/json.c)
 SHARED := $(filter-out $(MAINS) $(BENCH) %_kmod.c,$(call in,*.c)) $(call in,*.S)
 SCRIPTS := $(call in,*.sh) $(KSELFTEST)/kselftest/ktap_helpers.sh
 EXAMPLES := ../Documentation/examples
@@ -87,12 +89,10 @@ $(foreach script,$(SCRIPTS),$(eval $(call script_rule,$(script))))
 # Programs that are built in one step.
 build = mkdir -p $(@D) && $(1) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.S,$^)
 
-$(OUTPUT)/obj/ibpb_rule.h: ../scripts/rule $(wildcard ../patches/*/ibpb/*.patch)
-	mkdir -p $(@D) && $< >$@
-
-$(OUTPUT)/spectune: $(wildcard ../scripts/spectune/*.[ch]) ../module/features.h ../VERSION \
-		    $(OUTPUT)/obj/ibpb_rule.h
-	$(call build,$(CC) -I$(OUTPUT)/obj -DVERSION='"$(file < ../VERSION)"')
+$(OUTPUT)/spectune: $(wildcard $(addprefix $(COMMAND)/,Makefile *.c */*.[ch])) ../module/features.h \
+		    ../VERSION ../scripts/rule $(wildcard ../patches/*/ibpb/*.patch)
+	$(MAKE) -C $(COMMAND) OUTPUT=$(abspath $(OUTPUT)) CC='$(CC)' CFLAGS='$(CFLAGS)' \
+		LDFLAGS='$(LDFLAGS)'
 
 $(OUTPUT)/sandbox_example: $(EXAMPLES)/sandbox.c
 	$(call build,$(CC))

@@ -1,75 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
-#include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
-
-void usage(void)
-{
-	fputs("Usage:\n"
-	      " spectune advise [--json] [--seconds N] [--unit UNIT]... [-- PROGRAM [ARG]...]\n"
-	      " spectune status [--json] [PID]\n"
-	      " spectune run POLICY [--fallback] -- PROGRAM [ARG]...\n"
-	      " spectune attach POLICY (--unit UNIT | --cgroup PATH | PID)...\n"
-	      " spectune enable POLICY [--require] UNIT...\n"
-	      " spectune disable UNIT...\n"
-	      " spectune ps [--json]\n"
-	      " spectune pairs [--json] [--seconds N]\n"
-	      " spectune set FEATURE VALUE\n"
-	      " spectune stats [--json | --prometheus] [--interval SECONDS]\n"
-	      "\n"
-	      "Show, tune and use the CPU mitigations of the spectune patches.\n"
-	      "advise needs no patches, and tells what they would gain.\n"
-	      "\n"
-	      "A POLICY is any of:\n"
-	      " --protect      protect it from other processes\n"
-	      " --sandbox      protect other processes from it\n"
-	      " --domain       no barriers among its processes (with run, sets no_new_privs)\n"
-	      " --domain=NAME  no barriers among all that are given this name (needs root)\n"
-	      " --lock         it cannot clear these again\n"
-	      " --untrusted    protect everything else from it, the kernel included\n"
-	      "\n"
-	      "On a kernel that cannot give the policy:\n"
-	      " --fallback     run uses PR_SPEC_DISABLE in place of a mode\n"
-	      " --require      an enabled unit does not start\n"
-	      "\n"
-	      "Settings:\n"
-	      " pti on|off     pti/max_pages 1-64     ht-protect off|on|guest     stats on|off\n"
-	      "\n"
-	      " -h, --help     display this help\n"
-	      " -V, --version  display the version\n"
-	      "\n"
-	      "For more details see spectune(1).\n", stdout);
-}
-
-void bad_usage(int status, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vwarnx(format, args);
-	va_end(args);
-	fputs("Try 'spectune --help' for more information.\n", stderr);
-	exit(status);
-}
-
-/* For what getopt_long() returns beyond a command's own options. */
-void bad_option(int status, int option, char **argv)
-{
-	if (option == 'h') {
-		usage();
-		exit(0);
-	}
-	if (option == ':')
-		bad_usage(status, "option '%s' needs a value", argv[optind - 1]);
-	if (optopt && strncmp(argv[optind - 1], "--", 2))
-		bad_usage(status, "unknown option '-%c'", optopt);
-	bad_usage(status, "unknown option '%s'", argv[optind - 1]);
-}
+#include "base/usage.h"
+#include "verbs/verbs.h"
 
 static int dispatch(int argc, char **argv)
 {

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "../../scripts/spectune/interval.h"
+#include "trace/interval.h"
 #include "counter.h"
 
 #define MAX_EVENTS	2

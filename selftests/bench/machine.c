@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "../../scripts/spectune/emulator.h"
+#include "system/emulator.h"
 #include "bench.h"
 #include "util.h"
 

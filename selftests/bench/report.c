@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "../../scripts/spectune/json.h"
+#include "base/json.h"
 #include "bench.h"
 #include "kselftest.h"
 #include "util.h"

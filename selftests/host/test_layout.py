@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The rooms of scripts/lab, and the one list of features."""
+"""The rooms of scripts/lab and of the command, and the one list of features."""
 import re
 import shutil
 
@@ -7,6 +7,8 @@ from support import ROOT, Case, series, small_tree, snapshot
 from lab.build import features
 
 ROOMS = ("queue", "build", "vm", "checks")
+COMMAND = ROOT / "scripts/spectune"
+COMMAND_ROOMS = ("include", "base", "system", "rules", "trace", "verbs")
 
 
 class Layout(Case):
@@ -17,6 +19,36 @@ class Layout(Case):
                                            path.read_text(), re.M)}
             self.assertLessEqual(used, set(ROOMS[:index]), room)
             self.assertEqual(bool(used), index > 0)
+
+    def test_the_command_has_nothing_outside_its_rooms(self):
+        self.assertEqual([path.name for path in COMMAND.rglob("*.[ch]")
+                          if str(path.parent.relative_to(COMMAND))
+                          not in COMMAND_ROOMS], ["main.c"])
+
+    def test_the_commands_rooms_include_only_those_before_them(self):
+        for index, room in enumerate(COMMAND_ROOMS):
+            for path in (COMMAND / room).glob("*.[ch]"):
+                for name in re.findall(r'(?m)^#\s*include ["<](.*)[">]',
+                                       path.read_text()):
+                    self.assertFalse(set(name.split("/")[:-1])
+                                     & set(COMMAND_ROOMS[index + 1:]),
+                                     f"{path} includes {name}")
+
+    def test_the_commands_rooms_link_only_to_those_before_them(self):
+        later = set()
+        for sources in ("main.c", *(f"{room}/*.c" for room
+                                    in reversed(COMMAND_ROOMS))):
+            if not any(COMMAND.glob(sources)):
+                continue
+            self.make("-C", COMMAND, f"OUTPUT={self.tmp}", "CFLAGS=-O0",
+                      f"SOURCES={sources}", "LDFLAGS=-r", "LDLIBS=")
+            used, defined = (
+                set(self.run_("nm", "-gj", which,
+                              self.tmp / "spectune").split())
+                for which in ("--undefined-only", "--defined-only"))
+            self.assertEqual(used & later, set(), sources)
+            later |= defined
+        self.assertLessEqual({"main", "command_run", "text_of"}, later)
 
     def test_patching_needs_only_the_queue_and_writes_only_the_tree(self):
         project = self.checkout("project")

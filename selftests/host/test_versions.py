@@ -52,7 +52,7 @@ class Consistent(Case):
 
     def test_all_lists_of_versions_agree(self):
         self.assertIn(f'"{versions.listed()}"',
-                      (ROOT / "scripts/spectune/advise.c").read_text())
+                      (ROOT / "scripts/spectune/verbs/advise.c").read_text())
         readme = (ROOT / "README.md").read_text()
         for version in versions.supported():
             fetched = {name.partition("-")[2] for name in releases.of(version)}

@@ -11,7 +11,7 @@ from ..build.kernel import HURRY, Kernel
 from ..queue import series
 from . import compiles
 
-FOLDERS = ("scripts", "selftests", "module", "include", ".ci", "Documentation")
+FOLDERS = ("scripts", "selftests", "module", ".ci", "Documentation")
 # Between them, these kernels compile every file that the series adds.
 CHECKED = [("x86_64", "debug"), ("arm64", "small")]
 CHECKPATCH = ["perl", "scripts/checkpatch.pl", "--terse", "--no-summary",

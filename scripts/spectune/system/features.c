@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the kernel says about each feature. It needs neither root nor the module. */
+#include <err.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "system/features.h"
+
+const struct feature features[FEATURES] = {
+#define FEATURE(id, symbol, name, arch, option, parameters, modes, fixed) \
+	[id] = { name, parameters, #arch, #option, modes, fixed },
+#include "../../../module/features.h"
+#undef FEATURE
+};
+
+void feature_status(int index, struct status *status)
+{
+	const struct feature *feature = &features[index];
+	struct utsname host;
+	char line[sizeof(status->reason)];
+
+	if (read_line(line, sizeof(line), "/sys/module/%s/parameters/status", feature->parameters) &&
+	    sscanf(line, "%15[^:]: %319[^\n]", status->state, status->reason) == 2)
+		return;
+
+	uname(&host);
+	snprintf(status->state, sizeof(status->state), "absent");
+	if (access("/sys/module", F_OK))
+		snprintf(status->reason, sizeof(status->reason), "cannot tell: /sys is not mounted");
+	else if (strcmp(host.machine, feature->arch))
+		snprintf(status->reason, sizeof(status->reason), "it is for %s kernels only",
+			 feature->arch);
+	else
+		snprintf(status->reason, sizeof(status->reason),
+			 "not in this kernel; apply the %s patches and set CONFIG_%s=y",
+			 feature->name, feature->option);
+}
+
+bool module_loaded(void)
+{
+	return !access(MODULE_DIR, F_OK);
+}
+
+void need_module(void)
+{
+	if (!module_loaded())
+		errx(1, "the module is not loaded; as root, run 'modprobe spectune' (DKMS) or 'insmod spectune.ko' (make module)");
+}
+
+bool ibpb_always_on(void)
+{
+	char line[512];
+
+	read_line(line, sizeof(line), "/sys/devices/system/cpu/vulnerabilities/spectre_v2");
+	return strstr(line, "IBPB: always-on");
+}
+
+bool seccomp_forces_barriers(void)
+{
+	const char *last = "";
+	char line[8192];
+
+	read_line(line, sizeof(line), "/proc/cmdline");
+	for (char *word = strtok(line, " "); word; word = strtok(NULL, " ")) {
+		if (!strncmp(word, "spectre_v2_user=", 16))
+			last = word + 16;
+	}
+	return !strncmp(last, "seccomp", 7);
+}
+
+/* A CPU with STIBP alone accepts the stock prctl too, and has no barrier to issue. */
+bool ibpb_conditional(void)
+{
+	char line[512];
+
+	read_line(line, sizeof(line), "/sys/devices/system/cpu/vulnerabilities/spectre_v2");
+	return strstr(line, "IBPB: conditional");
+}
+
+bool smt_active(void)
+{
+	char smt[8];
+
+	read_line(smt, sizeof(smt), "/sys/devices/system/cpu/smt/active");
+	return strcmp(smt, "0");
+}
+
+bool on_arm64(void)
+{
+#ifdef __aarch64__
+	return true;
+#else
+	return false;
+#endif
+}

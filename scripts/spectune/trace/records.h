@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RECORDS_H
+#define RECORDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum event_kind { SWITCH_IN, SWITCH_OUT, FORK, EXEC, EXIT, BARRIER };
+
+struct event {
+	uint64_t time;		/* in nanoseconds */
+	pid_t pid, tid;		/* 0 is the idle task; a BARRIER has only the tid that it was for */
+	union {
+		pid_t parent;		/* of a FORK */
+		const char *name;	/* of an EXEC */
+	};
+	unsigned short cpu, kind;
+};
+
+/* The scheduler's own records, through perf events. */
+struct recording {
+	struct event *events;
+	size_t count, room;
+	uint64_t lost;
+	double seconds;
+	struct buffer *buffers;
+	int cpus;
+};
+
+/*
+ * Of every task if @pid is -1, and otherwise of that process and its descendants.
+ * @tracepoint is the id of the barriers' one, or 0. On failure, errno says why,
+ * and record() only waits.
+ */
+bool start_recording(struct recording *recording, pid_t pid, int tracepoint);
+/* For @seconds, or until @child (if not 0) ends. It leaves the events in order. */
+void record(struct recording *recording, int seconds, pid_t child);
+
+/* In seconds, by the clock of the events. */
+double now(void);
+/* The value of a --seconds option. */
+int parse_seconds(const char *text);
+
+#endif

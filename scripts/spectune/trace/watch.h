@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef TRACE_WATCH_H
+#define TRACE_WATCH_H
+
+#include "system/unit.h"
+#include "trace/records.h"
+
+/* What to watch, and what was seen of it. */
+struct workload {
+	char **program;
+	struct unit *units;
+	int unit_count;
+
+	struct recording recording;
+	pid_t child;
+	/* The processes of other users were seen too. */
+	bool whole;
+	/* If not, a shorter gap between two of its tasks had no room for another. */
+	uint64_t direct_ns;
+	const char *blind;	/* why nothing was recorded, or NULL */
+	long switches;		/* as the kernel counted them for the program */
+	bool stopped;		/* the program was still running */
+	int status;		/* if not, how it ended, as a shell has it */
+};
+
+/* With @quiet, the program's output goes to standard error. */
+void watch(struct workload *workload, int seconds, bool quiet);
+
+#endif

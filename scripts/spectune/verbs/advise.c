@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0
+/* `spectune advise`: what the patches would gain, told on a kernel without them. */
+#include <err.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/usage.h"
+#include "system/features.h"
+#include "system/process.h"
+#include "system/prospects.h"
+#include "system/unit.h"
+#include "trace/barrier.h"
+#include "trace/interval.h"
+#include "trace/predict.h"
+#include "trace/records.h"
+#include "trace/watch.h"
+#include "verbs/verbs.h"
+
+#define SERIES		"6.12, 6.18, 7.0 and 7.3"
+#define WHY_COLUMN	19
+#define MOST_CAVEATS	8
+
+struct range {
+	double low, high;
+};
+
+/* Each for one second. NAN: not known. */
+struct forecast {
+	struct range stock, ours, saved_seconds;
+	const char *command;
+	const char *caveats[MOST_CAVEATS + 1];
+};
+
+/* As one word for a shell. */
+static const char *quoted(const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@";
+	const char *word = "'";
+
+	if (*text && !text[strspn(text, plain)])
+		return text;
+	for (const char *quote; (quote = strchr(text, '\'')); text = quote + 1)
+		word = text_of("%s%.*s'\\''", word, (int)(quote - text), text);
+	return text_of("%s%s'", word, text);
+}
+
+static const char *command_for(const struct workload *workload)
+{
+	const char *command;
+
+	if (workload->unit_count) {
+		command = "spectune enable --protect --domain=services --";
+		for (int i = 0; i < workload->unit_count; i++)
+			command = text_of("%s %s", command, quoted(workload->units[i].id));
+		return command;
+	}
+
+	/* Root's programs may drop privileges, which only a named domain survives. */
+	command = geteuid() ? "spectune run --protect --domain --" :
+			      "spectune run --protect --domain=program --";
+	for (char **word = workload->program; *word; word++)
+		command = text_of("%s %s", command, quoted(*word));
+	return command;
+}
+
+static void add_caveats(const char **caveat, const struct workload *workload, bool counted)
+{
+	if (workload->blind)
+		*caveat++ = text_of("No switches were recorded: %s.%s", workload->blind, !counted ? "" :
+				    " The figures are only limits, from the kernel's count of the program's switches.");
+	else if (!workload->whole)
+		*caveat++ = "Only this program's own switches could be seen, so each figure is a range: from no other process on its CPUs, to one in every gap. Root outside a container sees them all.";
+	if (workload->recording.lost)
+		*caveat++ = text_of("At least %" PRIu64 " records were lost, so the figures are too low.",
+				    workload->recording.lost);
+	if (workload->program && workload->stopped)
+		*caveat++ = "The program was still running, and was stopped; --seconds gives it longer.";
+	else if (workload->program && workload->status)
+		*caveat++ = text_of("The program failed, with status %d.", workload->status);
+	if (!ibpb_conditional())
+		*caveat++ = "The figures are for a boot with conditional barriers, which this is not.";
+	*caveat++ = "--protect guards the workload from others. The stock prctl also guards others from it, as --sandbox would, for up to twice our barriers.";
+	*caveat = "A barrier also leaves the branch predictors cold. That cost depends on the workload, and is not included.";
+}
+
+static struct forecast forecast_for(const struct workload *workload, struct barrier_cost cost)
+{
+	struct prediction barriers = predict(workload);
+	bool counted = !workload->blind || !workload->unit_count;
+	double seconds = counted ? workload->recording.seconds : NAN;
+	double each = cost.unknown ? NAN : cost.ns.median / 1e9 / seconds;
+	double one = barriers.fewest.stock - barriers.fewest.ours;
+	double other = barriers.most.stock - barriers.most.ours;
+	struct forecast forecast = {
+		{ barriers.fewest.stock / seconds, barriers.most.stock / seconds },
+		{ barriers.fewest.ours / seconds, barriers.most.ours / seconds },
+		{ (one < other ? one : other) * each, (one < other ? other : one) * each },
+		command_for(workload),
+	};
+
+	add_caveats(forecast.caveats, workload, counted);
+	return forecast;
+}
+
+/* Empty if the patches are for the running kernel. */
+static const char *kernel_note(void)
+{
+	struct utsname host;
+	size_t length;
+
+	uname(&host);
+	for (const char *at = SERIES; *(at += strcspn(at, "0123456789")); at += length) {
+		length = strspn(at, "0123456789.");
+		if (!strncmp(host.release, at, length) && host.release[length] == '.')
+			return "";
+	}
+	return text_of("The patches are for Linux " SERIES ", and this is %s, so any gain needs a change of kernel.",
+		       visible(host.release));
+}
+
+static bool present(int feature)
+{
+	struct status status;
+
+	feature_status(feature, &status);
+	return strcmp(status.state, "absent");
+}
+
+static void print_range(const char *title, struct range range, int decimals, const char *unit)
+{
+	if (isnan(range.low))
+		printf("  %-32snot known\n", title);
+	else if (range.low == range.high)
+		printf("  %-32s%.*f%s\n", title, decimals, range.low, unit);
+	else
+		printf("  %-32s%.*f to %.*f%s\n", title, decimals, range.low, decimals, range.high, unit);
+}
+
+static void print_machine(struct barrier_cost cost)
+{
+	printf("%-12s%-7s%s\n", "FEATURE", "GAIN", "WHY");
+	for (int i = 0; i < FEATURES; i++) {
+		struct prospect prospect = prospect_of(i);
+
+		printf("%-12s%-7s", features[i].name, prospect.gain);
+		print_wrapped(text_of("%s%s", prospect.why, present(i) ? " (it is in this kernel)" : ""),
+			      WHY_COLUMN);
+	}
+	if (*kernel_note()) {
+		putchar('\n');
+		print_wrapped(kernel_note(), 0);
+	}
+
+	putchar('\n');
+	if (cost.unknown)
+		print_wrapped(text_of("The cost of a barrier is not known: %s.", cost.unknown), 0);
+	else
+		print_wrapped(text_of("Measured: one barrier costs %.2f us (%d%% interval %.2f to %.2f, from %d pairs of trials).",
+				      cost.ns.median / 1000, CONFIDENCE, cost.ns.low / 1000,
+				      cost.ns.high / 1000, cost.trials), 0);
+}
+
+static void print_forecast(const struct forecast *forecast, double seconds)
+{
+	struct range saved = forecast->saved_seconds;
+
+	printf("\nPredicted, from %.1f seconds of the workload:\n", seconds);
+	print_range("barriers with the stock prctl", forecast->stock, 0, " a second");
+	print_range("barriers with spectune", forecast->ours, 0, " a second");
+	print_range("CPU time saved", (struct range){ 100 * saved.low, 100 * saved.high }, 2,
+		    "% of one CPU");
+	printf("\nOn a patched kernel, this would get it:\n  %s\n\n", forecast->command);
+	for (const char * const *caveat = forecast->caveats; *caveat; caveat++) {
+		printf("- ");
+		print_wrapped(*caveat, 2);
+	}
+}
+
+static void print_json_range(const char *key, struct range range, int decimals)
+{
+	if (isnan(range.low))
+		printf(", \"%s\": null", key);
+	else
+		printf(", \"%s\": {\"low\": %.*f, \"high\": %.*f}", key, decimals, range.low,
+		       decimals, range.high);
+}
+
+static void print_json_machine(struct barrier_cost cost)
+{
+	printf("{\"format\": %d, \"features\": {", JSON_FORMAT);
+	for (int i = 0; i < FEATURES; i++) {
+		struct prospect prospect = prospect_of(i);
+
+		printf("%s\n  \"%s\": {\"present\": %s", i ? "," : "", features[i].name,
+		       present(i) ? "true" : "false");
+		print_json_member("gain", prospect.gain);
+		print_json_member("why", prospect.why);
+		putchar('}');
+	}
+	printf("\n}, \"barrier_ns\": %s", cost.unknown ? "null" : text_of("%.1f", cost.ns.median));
+	print_json_range("barrier_ns_interval",
+			 (struct range){ cost.unknown ? NAN : cost.ns.low, cost.ns.high }, 1);
+	print_json_member("barrier_unknown", cost.unknown ?: "");
+	print_json_member("kernel_note", kernel_note());
+}
+
+static void print_json_forecast(const struct forecast *forecast, const struct workload *workload)
+{
+	printf(",\n\"predicted\": {\"seconds\": %.3f, \"saw_everything\": %s, \"lost_records\": %" PRIu64,
+	       workload->recording.seconds,
+	       workload->whole && !workload->recording.lost ? "true" : "false",
+	       workload->recording.lost);
+	print_json_range("stock_barriers_per_second", forecast->stock, 1);
+	print_json_range("spectune_barriers_per_second", forecast->ours, 1);
+	print_json_range("cpu_seconds_saved_per_second", forecast->saved_seconds, 6);
+	print_json_member("command", forecast->command);
+	printf(", \"caveats\": [");
+	for (const char * const *caveat = forecast->caveats; *caveat; caveat++) {
+		printf("%s\n  ", caveat == forecast->caveats ? "" : ",");
+		print_json_string(*caveat);
+	}
+	puts("\n]}}");
+}
+
+static void add_unit(struct workload *workload, const char *name)
+{
+	struct unit unit;
+
+	if (geteuid())
+		errx(1, "--unit watches other users' processes, so it needs root");
+	unit = need_unit(name);
+	if (!unit.cgroup && *unit.parts)
+		errx(1, "%s runs nothing itself; name its parts: %s", unit.id, unit.parts);
+	if (!unit.cgroup)
+		errx(1, "%s runs nothing now; start it, and give it some work", unit.id);
+	workload->units[workload->unit_count++] = unit;
+}
+
+int command_advise(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "seconds", required_argument, NULL, 's' },
+		{ "unit", required_argument, NULL, 'U' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	struct workload workload = { .units = resized(NULL, argc, sizeof(struct unit)) };
+	int option, seconds = 5;
+	struct barrier_cost cost;
+	struct forecast forecast;
+	bool json = false;
+
+	while ((option = getopt_long(argc, argv, "+:h", options, NULL)) != -1) {
+		if (option == 'j')
+			json = true;
+		else if (option == 's')
+			seconds = parse_seconds(optarg);
+		else if (option == 'U')
+			add_unit(&workload, optarg);
+		else
+			bad_option(EXIT_USAGE, option, argv);
+	}
+	workload.program = optind < argc ? argv + optind : NULL;
+
+	cost = measure_barrier();
+	if (!workload.program && !workload.unit_count) {
+		(json ? print_json_machine : print_machine)(cost);
+		puts(json ? ", \"predicted\": null}" :
+		     "\nTo see what a workload would save, add '-- PROGRAM' or '--unit UNIT'.");
+		return 0;
+	}
+
+	watch(&workload, seconds, json);
+	forecast = forecast_for(&workload, cost);
+	(json ? print_json_machine : print_machine)(cost);
+	if (json)
+		print_json_forecast(&forecast, &workload);
+	else
+		print_forecast(&forecast, workload.recording.seconds);
+	return 0;
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* `spectune status PID`: what a process pays for, and why. */
+#include <err.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "system/process.h"
+#include "verbs/describe.h"
+
+static const struct {
+	const char *key, *text;
+} causes[CAUSES] = {
+	[PROTECT] = { "protect", "its mode is protect: a barrier before it, if an outsider ran" },
+	[SANDBOX] = { "sandbox", "its mode is sandbox: a barrier after it, before an outsider" },
+	[STOCK_PRCTL] = { "stock-prctl",
+			  "a thread has PR_SPEC_INDIRECT_BRANCH off: barriers both ways; one mode bit instead would halve them" },
+	[SECCOMP] = { "seccomp",
+		      "seccomp forced barriers both ways, as spectre_v2_user=seccomp asks; SECCOMP_FILTER_FLAG_SPEC_ALLOW avoids that" },
+	[ALWAYS_ON] = { "always-on",
+			"IBPB is always-on: every switch between processes has a barrier; see spectre_v2_user=" },
+};
+
+static const struct {
+	const char *key, *text;
+} reasons[] = {
+	{ "mode", "it or an ancestor set an IBPB mode of its own" },
+	{ "stock-prctl", "it or an ancestor had PR_SPEC_INDIRECT_BRANCH protection, by its own call or through seccomp" },
+	{ "request", "it or an ancestor asked to leave, or started a domain of its own" },
+	{ "policy", "it was given a direction without a domain" },
+	{ "credentials", "it or an ancestor changed its user, groups, capabilities or user namespace; a named domain survives that" },
+	{ "dumpable", "it or an ancestor made itself undumpable" },
+	{ "exec", "it or an ancestor ran another program; a named domain survives that" },
+	{ "privilege", "it or an ancestor gained privilege by running a program" },
+	{ "shared-memory", "it shares the memory of another process, and has not run a program since" },
+	{ "threads", "some of its threads are root's and some are not" },
+	{ "moved", "it or an ancestor was moved out of the domain's cgroup" },
+};
+
+static const char *explain_outside(const char *key)
+{
+	for (size_t i = 0; i < sizeof(reasons) / sizeof(*reasons); i++) {
+		if (!strcmp(key, reasons[i].key))
+			return reasons[i].text;
+	}
+	return key;
+}
+
+static void print_json(const struct process *process, pid_t pid)
+{
+	const char *separator = "";
+
+	printf("{\"format\": %d, \"pid\": %d, \"name\": ", JSON_FORMAT, pid);
+	print_json_string(process->name);
+	printf(", \"ibpb_mode\": ");
+	print_json_string(process->ibpb);
+	printf(", \"barrier_causes\": [");
+	for (int i = 0; i < CAUSES; i++) {
+		if (process->cause[i]) {
+			printf("%s\"%s\"", separator, causes[i].key);
+			separator = ", ";
+		}
+	}
+	printf("], \"tagged\": %s, \"bse\": ",
+	       process->tagged < 0 ? "null" : process->tagged ? "true" : "false");
+	print_json_string(process->bse);
+	print_domain_json(process);
+	puts("}");
+}
+
+static bool only_protected(const struct process *process)
+{
+	return process->cause[PROTECT] && !process->cause[SANDBOX] && !process->cause[ALWAYS_ON] &&
+	       !process->cause[STOCK_PRCTL] && !process->cause[SECCOMP];
+}
+
+static void print_domain(const struct process *process)
+{
+	if (*process->side)
+		printf("Domain:     %s, with %s\n", visible(process->domain),
+		       strcmp(process->side, "root") ? "those that are not root's" :
+						       "root's processes");
+	else if (*process->token)
+		printf("Domain:     #%.8s, which a process started\n", process->token);
+
+	if (*process->outside)
+		printf("Outside:    %s%s: %s\n",
+		       *process->domain ? "it is kept out of " : "it left its domain",
+		       visible(process->domain), explain_outside(process->outside));
+}
+
+static void print_text(const struct process *process, pid_t pid)
+{
+	bool pays = false;
+
+	printf("Process:    %d (%s)\n", pid, visible(process->name));
+	printf("IBPB mode:  %s\n", process->ibpb);
+	print_domain(process);
+	for (int i = 0; i < CAUSES; i++) {
+		if (process->cause[i])
+			printf("%-11s %s\n", pays ? "" : "Barriers:", causes[i].text);
+		pays |= process->cause[i];
+	}
+	if (!pays)
+		puts("Barriers:   none of its own");
+	else if (strstr(process->ibpb, "shared"))
+		puts("            but none within its domain");
+	if (only_protected(process))
+		puts("Limit:      no barrier follows it, so the next process can probe its branches");
+	if (process->tagged >= 0)
+		printf("Cookie:     %s\n", process->tagged ? "tagged" : "untagged");
+	if (strcmp(process->bse, "absent"))
+		printf("BSE:        %s\n", process->bse);
+}
+
+void describe_process(pid_t pid, bool json)
+{
+	struct process process;
+
+	if (!read_process(&process, pid)) {
+		if (errno == ENOENT || errno == ESRCH)
+			errx(1, "no process has PID %d", pid);
+		err(1, "cannot read process %d", pid);
+	}
+	(json ? print_json : print_text)(&process, pid);
+}
