@@ -9,7 +9,6 @@
 #include "kselftest.h"
 #include "util.h"
 
-#define FORMAT		1
 /* Other tasks and timer ticks add a few events to a row. */
 #define TOLERANCE	0.05
 
@@ -147,76 +146,52 @@ void print_ktap(const struct machine *machine, struct table **tables)
 	ksft_print_cnts();
 }
 
-static void print_member(const char *key, const char *text, const char *after)
-{
-	print_json_string(key);
-	printf(": ");
-	print_json_string(text);
-	printf("%s", after);
-}
-
-static void print_string(const char *key, const char *text)
-{
-	print_member(key, text, ", ");
-}
-
 static void print_vulnerabilities(void)
 {
 	glob_t files = {};
 
 	glob(VULNERABILITIES "*", 0, NULL, &files);
-	printf("\"vulnerabilities\": {");
-	for (size_t i = 0; i < files.gl_pathc; i++) {
-		print_member(files.gl_pathv[i] + strlen(VULNERABILITIES),
-			     slurp("%s", files.gl_pathv[i]), i + 1 < files.gl_pathc ? ", " : "");
-	}
-	printf("}, ");
+	json_object("vulnerabilities", JSON_INLINE);
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		json_string(files.gl_pathv[i] + strlen(VULNERABILITIES),
+			    slurp("%s", files.gl_pathv[i]));
+	json_close();
 	globfree(&files);
-}
-
-static void print_number(const char *key, double value, const char *after)
-{
-	if (isnan(value))
-		printf("\"%s\": null%s", key, after);
-	else
-		printf("\"%s\": %.3f%s", key, value, after);
 }
 
 void print_json(const struct machine *machine, struct table **tables)
 {
-	const char *separator = "";
-
-	printf("{\"format\": %d, ", FORMAT);
-	print_string("cpu", machine->cpu);
-	print_string("kernel", machine->kernel);
-	print_string("platform", machine->platform);
-	print_string("microcode", machine->microcode);
+	json_begin();
+	json_string("cpu", machine->cpu);
+	json_string("kernel", machine->kernel);
+	json_string("platform", machine->platform);
+	json_string("microcode", machine->microcode);
 	print_vulnerabilities();
-	printf("\"emulated\": %s, \"rows\": [", machine->emulated ? "true" : "false");
+	json_bool("emulated", machine->emulated);
+	json_array("rows", JSON_LINES);
 	for (; *tables; tables++) {
 		for_each_row(*tables, row) {
-			printf("%s\n  {", separator);
-			separator = ",";
-			print_string("feature", (*tables)->feature);
-			print_string("name", row->name);
-			print_string("operation", (*tables)->operation);
-			print_string("result", !row_passes(row) ? "fail" :
-					       row->skip[0] ? "skip" : "pass");
-			print_string("skip_reason", row->skip);
-			print_number("instructions", row->instructions, ", ");
-			print_number("median_ns", row->median_ns, ", ");
-			print_string("baseline", row->baseline && !untimed ? row->baseline->name : "");
-			print_number("difference_ns", row->difference.median, ", ");
-			print_number("difference_low_ns", row->difference.low, ", ");
-			print_number("difference_high_ns", row->difference.high, ", ");
-			print_number("q1_ns", row->q1_ns, ", ");
-			print_number("q3_ns", row->q3_ns, ", \"events\": {");
-			for_each_event(*tables, i) {
-				printf("%s", i ? ", " : "");
-				print_number((*tables)->events[i], row->events[i], "");
-			}
-			printf("}}");
+			json_object(NULL, JSON_INLINE);
+			json_string("feature", (*tables)->feature);
+			json_string("name", row->name);
+			json_string("operation", (*tables)->operation);
+			json_string("result", !row_passes(row) ? "fail" :
+					      row->skip[0] ? "skip" : "pass");
+			json_string("skip_reason", row->skip);
+			json_real("instructions", row->instructions, 3);
+			json_real("median_ns", row->median_ns, 3);
+			json_string("baseline", row->baseline && !untimed ? row->baseline->name : "");
+			json_real("difference_ns", row->difference.median, 3);
+			json_real("difference_low_ns", row->difference.low, 3);
+			json_real("difference_high_ns", row->difference.high, 3);
+			json_real("q1_ns", row->q1_ns, 3);
+			json_real("q3_ns", row->q3_ns, 3);
+			json_object("events", JSON_INLINE);
+			for_each_event(*tables, i)
+				json_real((*tables)->events[i], row->events[i], 3);
+			json_close();
+			json_close();
 		}
 	}
-	puts("\n]}");
+	json_end();
 }

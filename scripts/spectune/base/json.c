@@ -1,8 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The benchmark uses this too. */
+/* The one writer of JSON. The benchmark uses it too. */
+#include <assert.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/json.h"
+
+#define FORMAT	1
+#define DEEPEST	8
+
+static struct level {
+	char closer;
+	bool lines, empty;
+} levels[DEEPEST];
+static int depth, indent;
 
 int utf8_length(const unsigned char *c)
 {
@@ -19,7 +30,7 @@ int utf8_length(const unsigned char *c)
 	return length;
 }
 
-void print_json_string(const char *text)
+static void print_string(const char *text)
 {
 	putchar('"');
 	for (const unsigned char *c = (const void *)text; *c; c++) {
@@ -35,4 +46,103 @@ void print_json_string(const char *text)
 		}
 	}
 	putchar('"');
+}
+
+static void start_member(const char *key)
+{
+	struct level *level = &levels[depth - 1];
+
+	if (level->lines)
+		printf("%s\n%*s", level->empty ? "" : ",", indent, "");
+	else if (!level->empty)
+		fputs(", ", stdout);
+	level->empty = false;
+	if (key) {
+		print_string(key);
+		fputs(": ", stdout);
+	}
+}
+
+static void open_level(const char *brackets, enum json_layout layout)
+{
+	assert(depth < DEEPEST);
+	putchar(brackets[0]);
+	levels[depth++] = (struct level){ brackets[1], layout == JSON_LINES, true };
+	if (layout == JSON_LINES)
+		indent += 2;
+}
+
+void json_begin(void)
+{
+	open_level("{}", JSON_INLINE);
+	json_number("format", FORMAT);
+}
+
+void json_end(void)
+{
+	while (depth)
+		json_close();
+	putchar('\n');
+}
+
+void json_object(const char *key, enum json_layout layout)
+{
+	start_member(key);
+	open_level("{}", layout);
+}
+
+void json_array(const char *key, enum json_layout layout)
+{
+	start_member(key);
+	open_level("[]", layout);
+}
+
+void json_close(void)
+{
+	const struct level *level = &levels[--depth];
+
+	if (level->lines)
+		indent -= 2;
+	if (level->lines && !level->empty)
+		printf("\n%*s", indent, "");
+	putchar(level->closer);
+}
+
+void json_string(const char *key, const char *text)
+{
+	if (!text)
+		return json_null(key);
+	start_member(key);
+	print_string(text);
+}
+
+void json_nonempty(const char *key, const char *text)
+{
+	json_string(key, text && *text ? text : NULL);
+}
+
+void json_number(const char *key, unsigned long long value)
+{
+	start_member(key);
+	printf("%llu", value);
+}
+
+void json_real(const char *key, double value, int decimals)
+{
+	if (!isfinite(value))
+		return json_null(key);
+	start_member(key);
+	printf("%.*f", decimals, value);
+}
+
+void json_bool(const char *key, bool value)
+{
+	start_member(key);
+	fputs(value ? "true" : "false", stdout);
+}
+
+void json_null(const char *key)
+{
+	start_member(key);
+	fputs("null", stdout);
 }

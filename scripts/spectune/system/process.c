@@ -167,20 +167,11 @@ void each_process(void (*visit)(pid_t pid, const struct process *process, void *
 	closedir(proc);
 }
 
-void print_json_member(const char *key, const char *text_or_empty)
-{
-	printf(", \"%s\": ", key);
-	if (*text_or_empty)
-		print_json_string(text_or_empty);
-	else
-		printf("null");
-}
-
 void print_domain_json(const struct process *process)
 {
-	print_json_member("unit", process->unit);
-	print_json_member("domain", process->domain);
-	print_json_member("domain_token", process->token);
-	print_json_member("side", process->side);
-	print_json_member("outside", process->outside);
+	json_nonempty("unit", process->unit);
+	json_nonempty("domain", process->domain);
+	json_nonempty("domain_token", process->token);
+	json_nonempty("side", process->side);
+	json_nonempty("outside", process->outside);
 }

@@ -31,6 +31,5 @@ char *cgroup_of(pid_t pid);
 void each_process(void (*visit)(pid_t pid, const struct process *process, void *data), void *data);
 /* Further members of a JSON object. */
 void print_domain_json(const struct process *process);
-void print_json_member(const char *key, const char *text_or_empty);
 
 #endif

@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
-#include "system/process.h"
 #include "system/prospects.h"
 #include "system/unit.h"
 #include "trace/barrier.h"
@@ -24,7 +24,6 @@
 #include "verbs/verbs.h"
 
 #define SERIES		"6.12, 6.18, 7.0 and 7.3"
-#define WHY_COLUMN	19
 #define MOST_CAVEATS	8
 
 struct range {
@@ -145,14 +144,18 @@ static void print_range(const char *title, struct range range, int decimals, con
 
 static void print_machine(struct barrier_cost cost)
 {
-	printf("%-12s%-7s%s\n", "FEATURE", "GAIN", "WHY");
+	static const struct column columns[] = {
+		{ "FEATURE" }, { "GAIN", ALIGN_LEFT, 5 }, { "WHY", ALIGN_WRAPPED }, {}
+	};
+	struct table table = { columns };
+
 	for (int i = 0; i < FEATURES; i++) {
 		struct prospect prospect = prospect_of(i);
 
-		printf("%-12s%-7s", features[i].name, prospect.gain);
-		print_wrapped(text_of("%s%s", prospect.why, present(i) ? " (it is in this kernel)" : ""),
-			      WHY_COLUMN);
+		table_row(&table, features[i].name, prospect.gain,
+			  text_of("%s%s", prospect.why, present(i) ? " (it is in this kernel)" : ""));
 	}
+	table_print(&table);
 	if (*kernel_note()) {
 		putchar('\n');
 		print_wrapped(kernel_note(), 0);
@@ -186,47 +189,66 @@ static void print_forecast(const struct forecast *forecast, double seconds)
 static void print_json_range(const char *key, struct range range, int decimals)
 {
 	if (isnan(range.low))
-		printf(", \"%s\": null", key);
-	else
-		printf(", \"%s\": {\"low\": %.*f, \"high\": %.*f}", key, decimals, range.low,
-		       decimals, range.high);
-}
-
-static void print_json_machine(struct barrier_cost cost)
-{
-	printf("{\"format\": %d, \"features\": {", JSON_FORMAT);
-	for (int i = 0; i < FEATURES; i++) {
-		struct prospect prospect = prospect_of(i);
-
-		printf("%s\n  \"%s\": {\"present\": %s", i ? "," : "", features[i].name,
-		       present(i) ? "true" : "false");
-		print_json_member("gain", prospect.gain);
-		print_json_member("why", prospect.why);
-		putchar('}');
-	}
-	printf("\n}, \"barrier_ns\": %s", cost.unknown ? "null" : text_of("%.1f", cost.ns.median));
-	print_json_range("barrier_ns_interval",
-			 (struct range){ cost.unknown ? NAN : cost.ns.low, cost.ns.high }, 1);
-	print_json_member("barrier_unknown", cost.unknown ?: "");
-	print_json_member("kernel_note", kernel_note());
+		return json_null(key);
+	json_object(key, JSON_INLINE);
+	json_real("low", range.low, decimals);
+	json_real("high", range.high, decimals);
+	json_close();
 }
 
 static void print_json_forecast(const struct forecast *forecast, const struct workload *workload)
 {
-	printf(",\n\"predicted\": {\"seconds\": %.3f, \"saw_everything\": %s, \"lost_records\": %" PRIu64,
-	       workload->recording.seconds,
-	       workload->whole && !workload->recording.lost ? "true" : "false",
-	       workload->recording.lost);
+	json_object("predicted", JSON_INLINE);
+	json_real("seconds", workload->recording.seconds, 3);
+	json_bool("saw_everything", workload->whole && !workload->recording.lost);
+	json_number("lost_records", workload->recording.lost);
 	print_json_range("stock_barriers_per_second", forecast->stock, 1);
 	print_json_range("spectune_barriers_per_second", forecast->ours, 1);
 	print_json_range("cpu_seconds_saved_per_second", forecast->saved_seconds, 6);
-	print_json_member("command", forecast->command);
-	printf(", \"caveats\": [");
-	for (const char * const *caveat = forecast->caveats; *caveat; caveat++) {
-		printf("%s\n  ", caveat == forecast->caveats ? "" : ",");
-		print_json_string(*caveat);
+	json_string("command", forecast->command);
+	json_array("caveats", JSON_LINES);
+	for (const char * const *caveat = forecast->caveats; *caveat; caveat++)
+		json_string(NULL, *caveat);
+	json_close();
+	json_close();
+}
+
+/* Without a workload, @forecast is NULL. */
+static void print_json(struct barrier_cost cost, const struct forecast *forecast,
+		       const struct workload *workload)
+{
+	json_begin();
+	json_object("features", JSON_LINES);
+	for (int i = 0; i < FEATURES; i++) {
+		struct prospect prospect = prospect_of(i);
+
+		json_object(features[i].name, JSON_INLINE);
+		json_bool("present", present(i));
+		json_string("gain", prospect.gain);
+		json_string("why", prospect.why);
+		json_close();
 	}
-	puts("\n]}}");
+	json_close();
+	json_real("barrier_ns", cost.unknown ? NAN : cost.ns.median, 1);
+	print_json_range("barrier_ns_interval",
+			 (struct range){ cost.unknown ? NAN : cost.ns.low, cost.ns.high }, 1);
+	json_string("barrier_unknown", cost.unknown);
+	json_nonempty("kernel_note", kernel_note());
+	if (forecast)
+		print_json_forecast(forecast, workload);
+	else
+		json_null("predicted");
+	json_end();
+}
+
+static void print_text(struct barrier_cost cost, const struct forecast *forecast,
+		       const struct workload *workload)
+{
+	print_machine(cost);
+	if (forecast)
+		print_forecast(forecast, workload->recording.seconds);
+	else
+		puts("\nTo see what a workload would save, add '-- PROGRAM' or '--unit UNIT'.");
 }
 
 static void add_unit(struct workload *workload, const char *name)
@@ -272,18 +294,12 @@ int command_advise(int argc, char **argv)
 
 	cost = measure_barrier();
 	if (!workload.program && !workload.unit_count) {
-		(json ? print_json_machine : print_machine)(cost);
-		puts(json ? ", \"predicted\": null}" :
-		     "\nTo see what a workload would save, add '-- PROGRAM' or '--unit UNIT'.");
+		(json ? print_json : print_text)(cost, NULL, NULL);
 		return 0;
 	}
 
 	watch(&workload, seconds, json);
 	forecast = forecast_for(&workload, cost);
-	(json ? print_json_machine : print_machine)(cost);
-	if (json)
-		print_json_forecast(&forecast, &workload);
-	else
-		print_forecast(&forecast, workload.recording.seconds);
+	(json ? print_json : print_text)(cost, &forecast, &workload);
 	return 0;
 }

@@ -50,24 +50,23 @@ static const char *explain_outside(const char *key)
 
 static void print_json(const struct process *process, pid_t pid)
 {
-	const char *separator = "";
-
-	printf("{\"format\": %d, \"pid\": %d, \"name\": ", JSON_FORMAT, pid);
-	print_json_string(process->name);
-	printf(", \"ibpb_mode\": ");
-	print_json_string(process->ibpb);
-	printf(", \"barrier_causes\": [");
+	json_begin();
+	json_number("pid", pid);
+	json_string("name", process->name);
+	json_string("ibpb_mode", process->ibpb);
+	json_array("barrier_causes", JSON_INLINE);
 	for (int i = 0; i < CAUSES; i++) {
-		if (process->cause[i]) {
-			printf("%s\"%s\"", separator, causes[i].key);
-			separator = ", ";
-		}
+		if (process->cause[i])
+			json_string(NULL, causes[i].key);
 	}
-	printf("], \"tagged\": %s, \"bse\": ",
-	       process->tagged < 0 ? "null" : process->tagged ? "true" : "false");
-	print_json_string(process->bse);
+	json_close();
+	if (process->tagged < 0)
+		json_null("tagged");
+	else
+		json_bool("tagged", process->tagged);
+	json_string("bse", process->bse);
 	print_domain_json(process);
-	puts("}");
+	json_end();
 }
 
 static bool only_protected(const struct process *process)

@@ -4,16 +4,17 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
-#include "system/process.h"
 #include "trace/census.h"
 #include "trace/records.h"
 #include "verbs/verbs.h"
@@ -106,24 +107,22 @@ static const char *describe(pid_t pid)
 
 	if (pid <= 0)
 		return "(not seen)";
-	return text_of("%d %s%s%s", pid, visible(process->name), *process->unit ? " in " : "",
-		       visible(process->unit));
+	return text_of("%d %s%s%s", pid, process->name, *process->unit ? " in " : "", process->unit);
 }
 
 static void print_text(const struct tally *tally, const struct recording *recording)
 {
-	size_t rows = tally->count < ROWS ? tally->count : ROWS, width = strlen("AFTER");
+	static const struct column columns[] = {
+		{ "BARRIERS", ALIGN_RIGHT }, { "AFTER" }, { "BEFORE" }, {}
+	};
+	size_t rows = tally->count < ROWS ? tally->count : ROWS;
+	struct table table = { columns };
 
-	for (size_t i = 0; i < rows; i++) {
-		size_t length = strlen(describe(tally->pairs[i].from));
-
-		width = length > width ? length : width;
-	}
-	if (rows)
-		printf("BARRIERS  %-*s  BEFORE\n", (int)width, "AFTER");
 	for (size_t i = 0; i < rows; i++)
-		printf("%8lu  %-*s  %s\n", tally->pairs[i].barriers, (int)width,
-		       describe(tally->pairs[i].from), describe(tally->pairs[i].to));
+		table_row(&table, text_of("%lu", tally->pairs[i].barriers),
+			  describe(tally->pairs[i].from), describe(tally->pairs[i].to));
+	if (rows)
+		table_print(&table);
 	printf("%lu barriers in %.1f seconds%s.\n", tally->barriers, recording->seconds,
 	       rows < tally->count ? "; --json lists every pair" : "");
 	if (recording->lost)
@@ -133,23 +132,28 @@ static void print_text(const struct tally *tally, const struct recording *record
 
 static void print_process(const char *key, pid_t pid)
 {
-	printf(", \"%s\": {\"pid\": %s", key, pid > 0 ? text_of("%d", pid) : "null");
-	print_json_member("name", pid > 0 ? known(pid)->name : "");
-	print_json_member("unit", known(pid)->unit);
-	putchar('}');
+	json_object(key, JSON_INLINE);
+	json_real("pid", pid > 0 ? pid : NAN, 0);
+	json_nonempty("name", pid > 0 ? known(pid)->name : NULL);
+	json_nonempty("unit", known(pid)->unit);
+	json_close();
 }
 
 static void print_json(const struct tally *tally, const struct recording *recording)
 {
-	printf("{\"format\": %d, \"seconds\": %.3f, \"barriers\": %lu, \"lost_records\": %" PRIu64
-	       ", \"pairs\": [", JSON_FORMAT, recording->seconds, tally->barriers, recording->lost);
+	json_begin();
+	json_real("seconds", recording->seconds, 3);
+	json_number("barriers", tally->barriers);
+	json_number("lost_records", recording->lost);
+	json_array("pairs", JSON_LINES);
 	for (size_t i = 0; i < tally->count; i++) {
-		printf("%s\n  {\"barriers\": %lu", i ? "," : "", tally->pairs[i].barriers);
+		json_object(NULL, JSON_INLINE);
+		json_number("barriers", tally->pairs[i].barriers);
 		print_process("after", tally->pairs[i].from);
 		print_process("before", tally->pairs[i].to);
-		putchar('}');
+		json_close();
 	}
-	puts("\n]}");
+	json_end();
 }
 
 static int find_tracepoint(void)

@@ -7,17 +7,11 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/process.h"
 #include "verbs/verbs.h"
-
-#define COLUMNS	7
-
-struct listing {
-	const char *(*rows)[COLUMNS];
-	int count;
-};
 
 static bool listed(const struct process *process)
 {
@@ -46,68 +40,56 @@ static const char *mode_column(const struct process *process)
 static const char *domain_column(const struct process *process)
 {
 	if (*process->side)
-		return text_of("%s%s", visible(process->domain),
+		return text_of("%s%s", process->domain,
 			       strcmp(process->side, "root") ? "" : " (root)");
 	if (*process->token)
 		return text_of("#%.8s", process->token);
 	return *process->outside ? text_of("(outside: %s)", process->outside) : "-";
 }
 
-static void add_row(struct listing *listing, const char *row[COLUMNS])
-{
-	listing->rows = resized(listing->rows, listing->count + 1, sizeof(*listing->rows));
-	memcpy(listing->rows[listing->count++], row, sizeof(*listing->rows));
-}
-
-static void add_process(pid_t pid, const struct process *process, void *listing)
+static void add_row(pid_t pid, const struct process *process, void *table)
 {
 	if (!listed(process))
 		return;
-	add_row(listing, (const char *[]){
-		text_of("%d", pid), text_of("%u", process->uid),
-		*process->unit ? visible(process->unit) : "-",
-		mode_column(process), domain_column(process),
-		process->tagged > 0 ? text_of("%08x", (unsigned int)process->cookie) : "-",
-		visible(process->name),
-	});
+	table_row(table, text_of("%d", pid), text_of("%u", process->uid),
+		  *process->unit ? process->unit : "-", mode_column(process), domain_column(process),
+		  process->tagged > 0 ? text_of("%08x", (unsigned int)process->cookie) : "-",
+		  process->name);
 }
 
 static void print_table(void)
 {
-	struct listing listing = {};
-	int widths[COLUMNS] = {};
+	static const struct column columns[] = {
+		{ "PID", ALIGN_RIGHT }, { "UID", ALIGN_RIGHT }, { "UNIT" }, { "MODE" },
+		{ "DOMAIN" }, { "TAG" }, { "COMMAND" }, {}
+	};
+	struct table table = { columns };
 
-	add_row(&listing,
-		(const char *[]){ "PID", "UID", "UNIT", "MODE", "DOMAIN", "TAG", "COMMAND" });
-	each_process(add_process, &listing);
-	for (int row = 0; row < listing.count; row++) {
-		for (int i = 0; i < COLUMNS; i++) {
-			int width = strlen(listing.rows[row][i]);
-
-			widths[i] = width > widths[i] ? width : widths[i];
-		}
-	}
-	for (int row = 0; row < listing.count; row++) {
-		for (int i = 0; i < COLUMNS - 1; i++)
-			printf(i < 2 ? "%*s  " : "%-*s  ", widths[i], listing.rows[row][i]);
-		puts(listing.rows[row][COLUMNS - 1]);
-	}
+	each_process(add_row, &table);
+	table_print(&table);
 }
 
-static void print_object(pid_t pid, const struct process *process, void *data)
+static void add_object(pid_t pid, const struct process *process, void *unused)
 {
-	const char **separator = data;
-
 	if (!listed(process))
 		return;
-	printf("%s\n  {\"pid\": %d, \"uid\": %u, \"name\": ", *separator, pid, process->uid);
-	print_json_string(process->name);
-	print_json_member("ibpb_mode", process->ibpb);
-	print_json_member("bse", process->bse);
+	json_object(NULL, JSON_INLINE);
+	json_number("pid", pid);
+	json_number("uid", process->uid);
+	json_string("name", process->name);
+	json_nonempty("ibpb_mode", process->ibpb);
+	json_nonempty("bse", process->bse);
 	print_domain_json(process);
-	print_json_member("tag", process->tagged > 0 ? text_of("%" PRIx64, process->cookie) : "");
-	putchar('}');
-	*separator = ",";
+	json_string("tag", process->tagged > 0 ? text_of("%" PRIx64, process->cookie) : NULL);
+	json_close();
+}
+
+static void print_json(void)
+{
+	json_begin();
+	json_array("processes", JSON_LINES);
+	each_process(add_object, NULL);
+	json_end();
 }
 
 int command_ps(int argc, char **argv)
@@ -117,7 +99,6 @@ int command_ps(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
-	const char *separator = "";
 	bool json = false;
 	int option;
 
@@ -129,12 +110,6 @@ int command_ps(int argc, char **argv)
 	if (optind < argc)
 		bad_usage(EXIT_USAGE, "ps takes no arguments; 'spectune status PID' shows one process");
 
-	if (json) {
-		printf("{\"format\": %d, \"processes\": [", JSON_FORMAT);
-		each_process(print_object, &separator);
-		puts("\n]}");
-	} else {
-		print_table();
-	}
+	(json ? print_json : print_table)();
 	return 0;
 }

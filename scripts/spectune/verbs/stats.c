@@ -3,12 +3,15 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/json.h"
+#include "base/metrics.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
@@ -88,28 +91,32 @@ static void measure_rates(double seconds)
 
 static void print_text(bool rates)
 {
-	printf("%-12s %-22s %16s%s\n", "FEATURE", "COUNTER", "VALUE",
-	       rates ? "       PER SECOND" : "");
-	for_each_counter(counter) {
-		printf("%-12s %-22s %16llu", counter->feature, counter->name, counter->value);
-		if (rates && !is_gauge(counter))
-			printf(" %16.1f", counter->rate);
-		putchar('\n');
-	}
+	const struct column columns[] = {
+		{ "FEATURE", ALIGN_LEFT, 11 }, { "COUNTER", ALIGN_LEFT, 21 },
+		{ "VALUE", ALIGN_RIGHT, 16 }, { rates ? "PER SECOND" : NULL, ALIGN_RIGHT, 15 }, {}
+	};
+	struct table table = { columns };
+
+	for_each_counter(counter)
+		table_row(&table, counter->feature, counter->name, text_of("%llu", counter->value),
+			  is_gauge(counter) ? "" : text_of("%.1f", counter->rate));
+	table_print(&table);
 }
 
 static void print_json(bool enabled, bool rates)
 {
-	printf("{\"format\": %d, \"enabled\": %s, \"counters\": [", JSON_FORMAT,
-	       enabled ? "true" : "false");
+	json_begin();
+	json_bool("enabled", enabled);
+	json_array("counters", JSON_LINES);
 	for_each_counter(counter) {
-		printf("%s\n  {\"feature\": \"%s\", \"name\": ", counter > counters ? "," : "",
-		       counter->feature);
-		print_json_string(counter->name);
-		printf(", \"value\": %llu, \"per_second\": ", counter->value);
-		printf(rates && !is_gauge(counter) ? "%.3f}" : "null}", counter->rate);
+		json_object(NULL, JSON_INLINE);
+		json_string("feature", counter->feature);
+		json_string("name", counter->name);
+		json_number("value", counter->value);
+		json_real("per_second", rates && !is_gauge(counter) ? counter->rate : NAN, 3);
+		json_close();
 	}
-	puts("\n]}");
+	json_end();
 }
 
 static void print_metric(const struct counter *counter)
@@ -123,8 +130,8 @@ static void print_metric(const struct counter *counter)
 	for (char *dash; (dash = strchr(name, '-')); )
 		*dash = '_';
 
-	printf("# HELP %s " MODULE_DIR "/%s/stats/%s\n", name, counter->feature, counter->name);
-	printf("# TYPE %s %s\n", name, is_gauge(counter) ? "gauge" : "counter");
+	metric_family(name, is_gauge(counter) ? "gauge" : "counter",
+		      text_of(MODULE_DIR "/%s/stats/%s", counter->feature, counter->name));
 	if (time)
 		printf("%s %.9f\n", name, counter->value / 1e9);
 	else
@@ -135,13 +142,12 @@ static void print_prometheus(bool enabled)
 {
 	struct status status;
 
-	puts("# HELP spectune_stats_enabled Whether the counters are counting.");
-	printf("# TYPE spectune_stats_enabled gauge\nspectune_stats_enabled %d\n", enabled);
-	puts("# HELP spectune_active Whether a feature is active.");
-	puts("# TYPE spectune_active gauge");
+	metric_family("spectune_stats_enabled", "gauge", "Whether the counters are counting.");
+	printf("spectune_stats_enabled %d\n", enabled);
+	metric_family("spectune_active", "gauge", "Whether a feature is active.");
 	for (int i = 0; i < FEATURES; i++) {
 		feature_status(i, &status);
-		printf("spectune_active{feature=\"%s\"} %d\n", features[i].name,
+		printf("spectune_active{%s} %d\n", metric_label("feature", features[i].name),
 		       !strcmp(status.state, "active"));
 	}
 	for_each_counter(counter)

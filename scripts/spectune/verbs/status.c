@@ -5,41 +5,44 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
 #include "verbs/describe.h"
 #include "verbs/verbs.h"
 
-#define REASON_COLUMN	27
-
 static void print_table(void)
 {
+	static const struct column columns[] = {
+		{ "FEATURE", ALIGN_LEFT, 11 }, { "STATE", ALIGN_LEFT, 12 },
+		{ "REASON", ALIGN_WRAPPED }, {}
+	};
+	struct table table = { columns };
 	struct status status;
 
-	printf("%-12s %-13s %s\n", "FEATURE", "STATE", "REASON");
 	for (int i = 0; i < FEATURES; i++) {
 		feature_status(i, &status);
-		printf("%-12s %-13s ", features[i].name, status.state);
-		print_wrapped(status.reason, REASON_COLUMN);
+		table_row(&table, features[i].name, status.state, status.reason);
 	}
+	table_print(&table);
 }
 
 static void print_json(void)
 {
 	struct status status;
 
-	printf("{\"format\": %d, \"module_loaded\": %s, \"features\": {", JSON_FORMAT,
-	       module_loaded() ? "true" : "false");
+	json_begin();
+	json_bool("module_loaded", module_loaded());
+	json_object("features", JSON_LINES);
 	for (int i = 0; i < FEATURES; i++) {
 		feature_status(i, &status);
-		printf("%s\n  \"%s\": {\"state\": ", i ? "," : "", features[i].name);
-		print_json_string(status.state);
-		printf(", \"reason\": ");
-		print_json_string(status.reason);
-		putchar('}');
+		json_object(features[i].name, JSON_INLINE);
+		json_string("state", status.state);
+		json_string("reason", status.reason);
+		json_close();
 	}
-	puts("\n}}");
+	json_end();
 }
 
 int command_status(int argc, char **argv)
