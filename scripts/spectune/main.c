@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/caller.h"
 #include "base/usage.h"
 #include "verbs/verbs.h"
 
@@ -42,8 +43,10 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc - 1, argv + 1);
+	int status;
 
+	leave_callers_settings();
+	status = dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout))
 		err(1, "write error");
 	return status;

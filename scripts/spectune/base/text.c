@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 
 #define WIDTH	79
@@ -78,15 +79,55 @@ void print_wrapped(const char *text, int indent)
 	putchar('\n');
 }
 
-/* Nothing that a terminal would act on. */
+/* The bytes of the character at @c, or 0 if it is none, or would move or reorder text. */
+static int printable_length(const unsigned char *c)
+{
+	int length = utf8_length(c);
+	unsigned int code = *c & (0x7f >> length);
+
+	if (!length)
+		return *c >= ' ' && *c <= '~';
+	for (int i = 1; i < length; i++)
+		code = code << 6 | (c[i] & 0x3f);
+	/* C1, and Unicode's separators of lines and controls of direction. */
+	if (code < 0xa0 || code == 0x61c || code == 0x200e || code == 0x200f ||
+	    (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069))
+		return 0;
+	return length;
+}
+
 char *visible(const char *text)
 {
-	char *shown = resized(NULL, strlen(text) + 1, 4), *end = shown;
+	char *shown = zeroed(strlen(text), 4), *end = shown;
 
-	*end = '\0';
-	for (const unsigned char *c = (const void *)text; *c; c++)
-		end += sprintf(end, *c < ' ' || *c > '~' || *c == '\\' ? "\\x%02x" : "%c", *c);
+	for (const unsigned char *c = (const void *)text; *c;) {
+		int length = printable_length(c);
+
+		if (length)
+			end = mempcpy(end, c, length);
+		else
+			end += sprintf(end, "\\x%02x", *c);
+		c += length ?: 1;
+	}
 	return shown;
+}
+
+char *shell_word(const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@";
+	/* Only $'...' can hold a control character without being one. */
+	bool escaped = strcmp(visible(text), text);
+	char *word = zeroed(strlen(text), 4), *end = word;
+
+	if (*text && !text[strspn(text, plain)])
+		return text_of("%s", text);
+	for (const unsigned char *c = (const void *)text; *c; c++) {
+		if (escaped && (*c < ' ' || *c > '~' || *c == '\\' || *c == '\''))
+			end += sprintf(end, "\\%03o", *c);
+		else
+			end += sprintf(end, *c == '\'' ? "'\\''" : "%c", *c);
+	}
+	return text_of("%s'%s'", escaped ? "$" : "", word);
 }
 
 int parse_number(const char *text)

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/usage.h"
 
 void usage(void)
@@ -50,10 +51,13 @@ void usage(void)
 void bad_usage(int status, const char *format, ...)
 {
 	va_list args;
+	char *message;
 
 	va_start(args, format);
-	vwarnx(format, args);
+	if (vasprintf(&message, format, args) < 0)
+		err(status, NULL);
 	va_end(args);
+	warnx("%s", visible(message));
 	fputs("Try 'spectune --help' for more information.\n", stderr);
 	exit(status);
 }

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/caller.h"
 #include "base/text.h"
 #include "trace/barrier.h"
 #include "trace/census.h"
@@ -116,6 +117,7 @@ static void __attribute__((noreturn)) become_program(char **program, bool quiet,
 		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
 	if (quiet)
 		dup2(2, 1);
+	restore_callers_settings();
 	execvp(*program, program);
 	error = errno;
 	_exit(write(report, &error, sizeof(error)) < 0 ? 1 : 127);

@@ -37,19 +37,6 @@ struct forecast {
 	const char *caveats[MOST_CAVEATS + 1];
 };
 
-/* As one word for a shell. */
-static const char *quoted(const char *text)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@";
-	const char *word = "'";
-
-	if (*text && !text[strspn(text, plain)])
-		return text;
-	for (const char *quote; (quote = strchr(text, '\'')); text = quote + 1)
-		word = text_of("%s%.*s'\\''", word, (int)(quote - text), text);
-	return text_of("%s%s'", word, text);
-}
-
 static const char *command_for(const struct workload *workload)
 {
 	const char *command;
@@ -57,7 +44,7 @@ static const char *command_for(const struct workload *workload)
 	if (workload->unit_count) {
 		command = "spectune enable --protect --domain=services --";
 		for (int i = 0; i < workload->unit_count; i++)
-			command = text_of("%s %s", command, quoted(workload->units[i].id));
+			command = text_of("%s %s", command, shell_word(workload->units[i].id));
 		return command;
 	}
 
@@ -65,7 +52,7 @@ static const char *command_for(const struct workload *workload)
 	command = geteuid() ? "spectune run --protect --domain --" :
 			      "spectune run --protect --domain=program --";
 	for (char **word = workload->program; *word; word++)
-		command = text_of("%s %s", command, quoted(*word));
+		command = text_of("%s %s", command, shell_word(*word));
 	return command;
 }
 

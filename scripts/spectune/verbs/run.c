@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/caller.h"
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
@@ -167,6 +168,8 @@ int command_run(int argc, char **argv)
 	if (policy.tag)
 		take_cookie();
 
+	restore_callers_settings();
 	execvp(argv[optind], argv + optind);
-	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXEC, "cannot run %s", argv[optind]);
+	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXEC, "cannot run %s",
+	    visible(argv[optind]));
 }

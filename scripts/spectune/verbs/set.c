@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
 #include "verbs/verbs.h"
@@ -71,9 +72,9 @@ int command_set(int argc, char **argv)
 
 	switch (errno) {
 	case EINVAL:
-		errx(1, "%s takes %s, not '%s'", name, setting.values, value);
+		errx(1, "%s takes %s, not '%s'", name, setting.values, visible(value));
 	case ENXIO:
-		errx(1, "cannot set %s to %s: %s", name, value, status.reason);
+		errx(1, "cannot set %s to %s: %s", name, visible(value), status.reason);
 	case EPERM:
 		errx(1, "cannot weaken %s under kernel lockdown; use its boot flag", name);
 	case EOPNOTSUPP:
