@@ -36,15 +36,18 @@ _spectune() {
 	esac
 
 	case $COMP_CWORD:${COMP_WORDS[1]}:$previous in
-	1:*) words='advise status run attach enable disable ps pairs set stats --help --version' ;;
+	1:*) words='advise status run attach enable disable reload ps pairs set stats --help --version' ;;
 	*:--seconds | *:--interval | *:=) ;;
-	*:--unit | *:disable:*) words=$(_spectune_units) ;;
+	*:--unit) words=$(_spectune_units) ;;
+	*:--root) mapfile -t COMPREPLY < <(compgen -d -- "$current") ;;
 	*:--cgroup) mapfile -t COMPREPLY < <(compgen -d -- "${current:-/sys/fs/cgroup/}") ;;
 	*:advise:*) words='--json --seconds --unit --' ;;
 	*:status:*) words="--json $(cd /proc && echo [0-9]*)" ;;
 	*:run:*) words="$policy --fallback --" ;;
 	*:attach:*) words="$policy --unit --cgroup $(cd /proc && echo [0-9]*)" ;;
-	*:enable:*) words="$policy --require $(_spectune_units)" ;;
+	*:enable:*) words="$policy --require --best-effort --root $(_spectune_units)" ;;
+	*:disable:*) words="--all --root $(_spectune_units)" ;;
+	*:reload:*) words='--boot --root' ;;
 	*:ps:*) words='--json' ;;
 	*:pairs:*) words='--json --seconds' ;;
 	2:set:*) words='pti pti/max_pages ht-protect stats' ;;

@@ -19,7 +19,7 @@ static int dispatch(int argc, char **argv)
 		{ "attach", command_attach },
 		{ "enable", command_enable },
 		{ "disable", command_disable },
-		{ "hook", command_hook },
+		{ "reload", command_reload },
 		{ "ps", command_ps },
 		{ "pairs", command_pairs },
 		{ "set", command_set },

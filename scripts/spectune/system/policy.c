@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A policy: its options, and giving it to a cgroup or to another process. */
-#include <err.h>
+/* A policy: its options, the kernel's words for it, and giving it to a cgroup or a process. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,7 +10,12 @@
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
+#include "system/offer.h"
 #include "system/policy.h"
+
+#define PROTECT_BIT	PR_SPEC_IBPB_MODE_PROTECT
+#define SANDBOX_BIT	PR_SPEC_IBPB_MODE_SANDBOX
+#define LOCK_BIT	PR_SPEC_IBPB_MODE_LOCK
 
 const char *bad_domain_name(const char *name)
 {
@@ -19,50 +24,178 @@ const char *bad_domain_name(const char *name)
 	if (strlen(name) > DOMAIN_NAME_MAX)
 		return "it is longer than 255 bytes";
 	for (const unsigned char *c = (const void *)name; *c; c += utf8_length(c) ?: 1) {
-		if (*c < ' ' || *c == 0x7f)
+		if (*c < ' ' || *c == 0x7f || (*c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0))
 			return "it has a control character";
 		if (*c > 0x7f && !utf8_length(c))
 			return "it is not UTF-8";
+	}
+	if (*name == ' ' || name[strlen(name) - 1] == ' ')
+		return "it begins or ends with a space";
+	return NULL;
+}
+
+const char *policy_add(struct policy *policy, int letter, const char *domain_name)
+{
+	switch (letter) {
+	case 'p':
+		policy->mode |= PROTECT_BIT;
+		break;
+	case 's':
+		policy->mode |= SANDBOX_BIT;
+		break;
+	case 'l':
+		policy->mode |= LOCK_BIT;
+		break;
+	case 'd':
+		if (domain_name && bad_domain_name(domain_name))
+			return text_of("bad domain name: %s", bad_domain_name(domain_name));
+		if (policy->domain && strcmp(policy->name ?: "", domain_name ?: ""))
+			return "a process can be in only one domain";
+		policy->domain = true;
+		policy->name = domain_name;
+		break;
+	case 'u':
+		if (on_arm64()) {
+			policy->mark = true;
+		} else {
+			policy->mode |= SANDBOX_BIT | LOCK_BIT;
+			policy->tag = true;
+		}
 	}
 	return NULL;
 }
 
 void policy_option(struct policy *policy, int option, char **argv, int usage_status)
 {
-	switch (option) {
-	case 'p':
-		policy->mode |= PR_SPEC_IBPB_MODE_PROTECT;
-		break;
-	case 's':
-		policy->mode |= PR_SPEC_IBPB_MODE_SANDBOX;
-		break;
-	case 'l':
-		policy->mode |= PR_SPEC_IBPB_MODE_LOCK;
-		break;
-	case 'd':
-		if (optarg && bad_domain_name(optarg))
-			bad_usage(usage_status, "bad domain name: %s", bad_domain_name(optarg));
-		if (policy->domain && strcmp(policy->name ?: "", optarg ?: ""))
-			bad_usage(usage_status, "a process can be in only one domain");
-		policy->domain = true;
-		policy->name = optarg;
-		break;
-	case 'u':
-		if (on_arm64()) {
-			policy->mark = true;
-		} else {
-			policy->mode |= PR_SPEC_IBPB_MODE_SANDBOX | PR_SPEC_IBPB_MODE_LOCK;
-			policy->tag = true;
-		}
-		break;
-	default:
+	const char *fault;
+
+	if (!strchr("psldu", option))
 		bad_option(usage_status, option, argv);
-	}
+	fault = policy_add(policy, option, optarg);
+	if (fault)
+		bad_usage(usage_status, "%s", fault);
+}
+
+void policy_complete(struct policy *policy)
+{
+	if (policy->domain && !(policy->mode & DIRECTIONS))
+		policy->mode |= DIRECTIONS;
+}
+
+void need_policy(struct policy *policy, int usage_status)
+{
+	if (policy_empty(policy))
+		bad_usage(usage_status, "name a policy, such as --protect");
+	policy_complete(policy);
+}
+
+struct policy policy_for_target(struct policy policy, bool slice)
+{
+	policy.domain |= policy.tag;
+	policy.each = policy.tag && slice;
+	return policy;
 }
 
 bool policy_empty(const struct policy *policy)
 {
 	return !policy->mode && !policy->domain && !policy->tag && !policy->mark;
+}
+
+bool same_domain(const struct policy *a, const struct policy *b)
+{
+	return a->domain == b->domain && !strcmp(a->name ?: "", b->name ?: "");
+}
+
+bool same_policy(const struct policy *a, const struct policy *b)
+{
+	return a->mode == b->mode && same_domain(a, b) && a->tag == b->tag &&
+	       a->each == b->each && a->mark == b->mark;
+}
+
+/* As a shell would take it. */
+static const char *quoted(const char *name)
+{
+	const char *text = "";
+
+	if (!name[strspn(name, PLAIN_NAME)])
+		return name;
+	for (; *name; name++)
+		text = *name == '\'' ? text_of("%s'\"'\"'", text) : text_of("%s%c", text, *name);
+	return text_of("'%s'", text);
+}
+
+static const char *escaped(const char *name)
+{
+	char *text = zeroed(strlen(name), 4), *end = text;
+
+	for (; *name; name++)
+		end += sprintf(end, *name == ' ' || *name == '\\' ? "\\x%02x" : "%c", *name);
+	return text;
+}
+
+static char *words_of(int mode, const char *middle, bool domain, const char *name)
+{
+	char *text = text_of("%s%s%s%s%s%s%s", mode & PROTECT_BIT ? " protect" : "",
+			     mode & SANDBOX_BIT ? " sandbox" : "", mode & LOCK_BIT ? " lock" : "",
+			     middle, domain ? " domain" : "", name ? "=" : "", name ?: "");
+
+	return *text ? text + 1 : "none";
+}
+
+char *policy_text(const struct policy *policy)
+{
+	return words_of(policy->tag ? policy->mode & PROTECT_BIT : policy->mode,
+			policy->tag || policy->mark ? " untrusted" : "", policy->domain,
+			policy->name ? quoted(policy->name) : NULL);
+}
+
+char *kernel_words(const struct policy *policy)
+{
+	return words_of(policy->mode,
+			text_of("%s%s%s", policy->tag ? " tag" : "", policy->each ? " each" : "",
+				policy->mark ? " mark" : ""),
+			policy->domain, policy->name ? escaped(policy->name) : NULL);
+}
+
+bool parse_kernel_words(const char *words, struct policy *policy)
+{
+	char *rest = text_of("%s", words), *word;
+
+	*policy = (struct policy){};
+	while ((word = strtok_r(rest, " \t\n", &rest))) {
+		if (!strcmp(word, "protect") || !strcmp(word, "sandbox") || !strcmp(word, "lock")) {
+			policy_add(policy, *word, NULL);
+		} else if (!strcmp(word, "tag")) {
+			policy->tag = true;
+		} else if (!strcmp(word, "each")) {
+			policy->each = true;
+		} else if (!strcmp(word, "mark")) {
+			policy->mark = true;
+		} else if (!strcmp(word, "domain")) {
+			policy->domain = true;
+		} else if (!strncmp(word, "domain=", 7)) {
+			policy->domain = true;
+			policy->name = unescaped(word + 7);
+		} else if (strcmp(word, "none")) {
+			return false;
+		}
+	}
+	return true;
+}
+
+char *unescaped(const char *text)
+{
+	char *plain = zeroed(strlen(text), 1);
+	int length;
+
+	for (char *end = plain; *text; end++, text += length) {
+		length = 0;
+		if (sscanf(text, "\\x%2hhx%n", (unsigned char *)end, &length) != 1 || length != 4) {
+			*end = *text;
+			length = 1;
+		}
+	}
+	return plain;
 }
 
 static struct handle open_handle(const char *path)
@@ -72,10 +205,14 @@ static struct handle open_handle(const char *path)
 	return (struct handle){ fd, fd < 0 ? errno : 0 };
 }
 
+static const char *cgroup_file(const char *directory)
+{
+	return text_of("%s/%s", directory, on_arm64() ? "spectre_bse.marked" : "ibpb.policy");
+}
+
 struct handle open_cgroup(const char *directory)
 {
-	return open_handle(text_of("%s/%s", directory,
-				   on_arm64() ? "spectre_bse.marked" : "ibpb.policy"));
+	return open_handle(cgroup_file(directory));
 }
 
 struct handle open_process(pid_t pid)
@@ -83,38 +220,43 @@ struct handle open_process(pid_t pid)
 	return open_handle(text_of("/proc/%d/%s", pid, on_arm64() ? "spectre_bse" : "ibpb"));
 }
 
-static int write_line(struct handle handle, const char *line)
+int write_policy(struct handle handle, const struct policy *policy)
 {
+	const char *line = on_arm64() ? text_of("%d\n", policy->mark) :
+					text_of("%s\n", kernel_words(policy));
+
+	if (on_arm64() && (policy->mode || policy->domain))
+		return ENXIO;
 	return handle.error ?: write(handle.fd, line, strlen(line)) < 0 ? errno : 0;
 }
 
-static const char *line_for(const struct policy *policy)
+bool read_cgroup_policy(const char *directory, struct policy *policy)
 {
-	if (policy->mark)
-		return "1\n";
-	return text_of("%s%s%s%s%s%s\n",
-		       policy->mode & PR_SPEC_IBPB_MODE_PROTECT ? "protect " : "",
-		       policy->mode & PR_SPEC_IBPB_MODE_SANDBOX ? "sandbox " : "",
-		       policy->mode & PR_SPEC_IBPB_MODE_LOCK ? "lock " : "",
-		       policy->tag ? "tag " : "", policy->domain ? "domain=" : "",
-		       policy->domain ? policy->name : "");
+	char line[4 * DOMAIN_NAME_MAX + 64];
+
+	*policy = (struct policy){};
+	if (!read_line(line, sizeof(line), "%s", cgroup_file(directory)))
+		return errno == ENODATA;
+	if (!on_arm64())
+		return parse_kernel_words(line, policy);
+	policy->mark = !strcmp(line, "1");
+	return true;
 }
 
-static const char *why_not(int feature, int error)
+static const char *why_not(int error)
 {
-	struct status status;
-
-	feature_status(feature, &status);
-	if (strcmp(status.state, "active"))
-		return text_of("%s is %s: %s", features[feature].name, status.state, status.reason);
 	switch (error) {
 	case ENOENT:
-		return "the target has gone, or this kernel's patches are too old to have policies";
+	case ENODEV:
+	case ESRCH:
+		return "the target has gone";
 	case EACCES:
 	case EPERM:
 		return "that needs root, outside any container";
 	case EBUSY:
 		return "the process, or an ancestor, has asked for protection of its own";
+	case EEXIST:
+		return "the process or its cgroup has a policy with another domain, or with none";
 	default:
 		return strerror(error);
 	}
@@ -122,58 +264,13 @@ static const char *why_not(int feature, int error)
 
 bool give_policy(struct policy *policy, struct handle handle, struct refusal *refusal)
 {
-	bool modes = policy->mode || policy->domain;
-	int error = on_arm64() && modes ? ENXIO : write_line(handle, line_for(policy));
+	struct offer offer = kernel_offer(policy, TO_PROCESS);
+	int error;
 
-	/* Without siblings there is nobody to keep apart. */
-	if (error == ENODEV && !smt_active()) {
-		policy->tag = false;
-		error = write_line(handle, line_for(policy));
-	}
-	if (!error)
-		return true;
-
-	if (error == ENODEV) {
-		*refusal = (struct refusal){ "a core-scheduling cookie",
-			"the kernel lacks CONFIG_SCHED_CORE; set it, or turn SMT off" };
-		policy->tag = false;
-	} else if (error == EPERM && policy->domain && ibpb_always_on() && !geteuid()) {
-		*refusal = (struct refusal){ "its domain",
-			"IBPB is always-on; boot with spectre_v2_user=prctl" };
-		policy->domain = false;
-	} else if (error == ENXIO && modes) {
-		*refusal = (struct refusal){ policy->domain ? "its IBPB mode and domain" :
-					     "its IBPB mode", why_not(IBPB, error) };
-		policy->mode = 0;
-		policy->domain = false;
-	} else {
-		*refusal = (struct refusal){ policy->mark ? "the Spectre-BSE mark" : "its policy",
-					     why_not(policy->mark ? BSE : IBPB, error) };
-		*policy = (struct policy){};
-	}
-	return false;
-}
-
-bool give_most(struct policy policy, const char *cgroup, const char *prefix)
-{
-	struct handle handle = open_cgroup(cgroup);
-	struct refusal refusal;
-	bool whole = true;
-
-	while (!policy_empty(&policy) && !give_policy(&policy, handle, &refusal)) {
-		warnx("%s %s: %s", prefix, refusal.what, refusal.why);
-		whole = false;
-	}
-	close(handle.fd);
-	return whole;
-}
-
-void withdraw_policy(const char *cgroup)
-{
-	struct handle handle = open_cgroup(cgroup);
-	int error = write_line(handle, on_arm64() ? "0\n" : "none\n");
-
-	if (error && error != ENOENT)
-		errx(1, "cannot take the policy from %s: %s", visible(cgroup), strerror(error));
-	close(handle.fd);
+	*refusal = (struct refusal){ offer.what, offer.why };
+	if (offer.row != GIVES_ALL)
+		return false;
+	error = policy_empty(&offer.given) ? 0 : write_policy(handle, &offer.given);
+	*refusal = (struct refusal){ "its policy", why_not(error) };
+	return !error;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef POLICY_H
-#define POLICY_H
+#ifndef SYSTEM_POLICY_H
+#define SYSTEM_POLICY_H
 
 #include <getopt.h>
 #include <stdbool.h>
@@ -10,6 +10,9 @@
 
 #define DIRECTIONS	(PR_SPEC_IBPB_MODE_SANDBOX | PR_SPEC_IBPB_MODE_PROTECT)
 #define DOMAIN_NAME_MAX	255
+#define ALPHANUMERIC	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+/* A domain's name that has only these needs no quotes. */
+#define PLAIN_NAME	ALPHANUMERIC "._-@:+/"
 
 #define POLICY_OPTIONS					\
 	{ "protect", no_argument, NULL, 'p' },		\
@@ -22,16 +25,40 @@
 struct policy {
 	int mode;		/* PR_SPEC_IBPB_MODE's bits */
 	bool domain;
-	const char *name;	/* NULL for a bare --domain */
-	bool tag;		/* --untrusted on x86 */
+	const char *name;	/* NULL for an automatic domain */
+	bool tag;		/* --untrusted on x86, with a locked sandbox mode */
+	bool each;		/* each child gets a cookie and an automatic domain of its own */
 	bool mark;		/* --untrusted on arm64 */
 };
 
-/* For what getopt_long() returns beyond a command's own options. */
+/* Add the option with this letter. Returns NULL, or what is wrong. */
+const char *policy_add(struct policy *policy, int letter, const char *domain_name);
+/* The same for what getopt_long() returns beyond a command's own options. It exits on error. */
 void policy_option(struct policy *policy, int option, char **argv, int usage_status);
+/* After the last option: a domain without a direction has both. */
+void policy_complete(struct policy *policy);
+/* The same, but it exits if the policy is empty. */
+void need_policy(struct policy *policy, int usage_status);
+/*
+ * What `attach` and `enable` ask of the kernel for a target: --untrusted has a domain of
+ * its own, and on a slice it is for each unit.
+ */
+struct policy policy_for_target(struct policy policy, bool slice);
+
 bool policy_empty(const struct policy *policy);
+bool same_domain(const struct policy *a, const struct policy *b);
+bool same_policy(const struct policy *a, const struct policy *b);
 /* NULL if @name can be a domain's. */
 const char *bad_domain_name(const char *name);
+
+/* The options without their dashes, as a rules file has them. A terminal can show it. */
+char *policy_text(const struct policy *policy);
+/* The words of /proc/spec_rules, ibpb.policy and /proc/PID/ibpb, with no newline. */
+char *kernel_words(const struct policy *policy);
+/* False if @words has one that is not known. */
+bool parse_kernel_words(const char *words, struct policy *policy);
+/* With a byte for each \xHH. */
+char *unescaped(const char *text);
 
 /* The kernel's file for a target's policy. If it is not open, @error says why. */
 struct handle {
@@ -40,19 +67,16 @@ struct handle {
 
 struct handle open_cgroup(const char *directory);
 struct handle open_process(pid_t pid);
+/* Returns 0 or an errno. A write replaces a cgroup's policy, and adds to a process's. */
+int write_policy(struct handle handle, const struct policy *policy);
+/* What was written to this cgroup, without the rules. False if it has no such file. */
+bool read_cgroup_policy(const char *directory, struct policy *policy);
 
 struct refusal {
 	const char *what, *why;
 };
 
-/*
- * Give all of @policy, whose domain must have a name, or none of it. On failure,
- * the part that was refused is taken out of @policy, so that the rest can be tried.
- */
+/* Write all of @policy that this CPU needs, or nothing and say why. */
 bool give_policy(struct policy *policy, struct handle handle, struct refusal *refusal);
-/* Give what can be given, and print the rest after @prefix. True if that was all. */
-bool give_most(struct policy policy, const char *cgroup, const char *prefix);
-/* Whatever enters later gets nothing. */
-void withdraw_policy(const char *cgroup);
 
 #endif

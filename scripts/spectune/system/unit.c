@@ -14,21 +14,19 @@
 #include "system/process.h"
 #include "system/unit.h"
 
-char *systemctl(const char *first, ...)
+bool systemd_runs(void)
 {
-	const char *argv[8] = { "systemctl", first };
+	return !access("/run/systemd/system", F_OK);
+}
+
+char *run_systemctl(const char **argv)
+{
 	posix_spawn_file_actions_t actions;
-	int ends[2], status, count = 2;
 	char *output = NULL;
+	int ends[2], status;
 	size_t size;
-	va_list args;
 	FILE *stream;
 	pid_t child;
-
-	va_start(args, first);
-	while ((argv[count] = va_arg(args, const char *)))
-		count++;
-	va_end(args);
 
 	if (pipe2(ends, O_CLOEXEC))
 		err(1, "pipe");
@@ -46,6 +44,19 @@ char *systemctl(const char *first, ...)
 	return waitpid(child, &status, 0) == child && !status ? output : NULL;
 }
 
+char *systemctl(const char *first, ...)
+{
+	const char *argv[8] = { "systemctl", first };
+	int count = 2;
+	va_list args;
+
+	va_start(args, first);
+	while ((argv[count] = va_arg(args, const char *)))
+		count++;
+	va_end(args);
+	return run_systemctl(argv);
+}
+
 /* The properties, each after a newline. */
 static char *show(const char *name, const char *properties)
 {
@@ -56,7 +67,7 @@ static char *show(const char *name, const char *properties)
 	return text_of("\n%s", output);
 }
 
-static char *property(const char *properties, const char *key)
+char *unit_property(const char *properties, const char *key)
 {
 	const char *value = strstr(properties, text_of("\n%s=", key));
 
@@ -69,7 +80,7 @@ bool unit_is(const char *id, const char *type)
 	return !strcmp(strrchr(id, '.') ?: "", type);
 }
 
-struct unit find_unit(const char *name)
+struct unit need_unit(const char *name)
 {
 	const char *at = strchr(name, '@'), *all, *load, *cgroup;
 	struct unit unit = {};
@@ -81,86 +92,26 @@ struct unit find_unit(const char *name)
 		errx(1, "%s is a template; name an instance of it, or the slice that holds them all",
 		     visible(name));
 
-	all = show(name,
-		   "Id,LoadState,ActiveState,ControlGroup,FragmentPath,RequiredBy,ConsistsOf,RootDirectory,RootImage,RootDirectoryStartOnly");
-	unit.id = property(all, "Id");
-	load = property(all, "LoadState");
-	cgroup = property(all, "ControlGroup");
-	active = !strcmp(property(all, "ActiveState"), "active");
+	all = show(name, "Id,LoadState,ActiveState,ControlGroup,FragmentPath,RequiredBy,ConsistsOf");
+	unit.id = unit_property(all, "Id");
+	load = unit_property(all, "LoadState");
+	cgroup = unit_property(all, "ControlGroup");
+	active = !strcmp(unit_property(all, "ActiveState"), "active");
 	unit.cgroup = *cgroup ? text_of(CGROUP_DIR "%s", cgroup) : NULL;
 	if (unit.cgroup && access(unit.cgroup, F_OK))
 		unit.cgroup = NULL;
-	unit.parts = active ? property(all, "ConsistsOf") : "";
-	unit.rooted = (*property(all, "RootDirectory") || *property(all, "RootImage")) &&
-		      strcmp(property(all, "RootDirectoryStartOnly"), "yes");
+	unit.parts = active ? unit_property(all, "ConsistsOf") : "";
 	if (!*unit.id)
 		errx(1, "systemd does not know '%s'; is it running?", visible(name));
 
 	/* systemd makes up a slice for any name. */
 	if (!strcmp(load, "not-found") ||
-	    (unit_is(unit.id, ".slice") && !active && !*property(all, "FragmentPath") &&
-	     !*property(all, "RequiredBy")))
-		unit.missing = text_of("there is no unit %s", unit.id);
-	else if (strcmp(load, "loaded"))
-		unit.missing = text_of("%s cannot be loaded: its state is %s", unit.id, load);
-	return unit;
-}
-
-struct unit need_unit(const char *name)
-{
-	struct unit unit = find_unit(name);
-
-	if (unit.missing)
-		errx(1, "%s", unit.missing);
+	    (unit_is(unit.id, ".slice") && !active && !*unit_property(all, "FragmentPath") &&
+	     !*unit_property(all, "RequiredBy")))
+		errx(1, "there is no unit %s", unit.id);
+	if (strcmp(load, "loaded"))
+		errx(1, "%s cannot be loaded: its state is %s", unit.id, load);
 	if (!strcmp(unit.id, "-.slice"))
 		errx(1, "the root slice cannot have a policy; name the slices below it");
 	return unit;
-}
-
-/* systemd puts an underscore before a name that the kernel might use for a file. */
-static bool needs_underscore(const char *stem)
-{
-	return *stem == '_' || *stem == '.' ||
-	       strstr(" cgroup cpu cpuacct cpuset io blkio memory devices pids ",
-		      text_of(" %s ", stem));
-}
-
-char *slice_cgroup(const char *id)
-{
-	const char *end = strrchr(id, '.');
-	char *path = CGROUP_DIR;
-
-	for (const char *c = id; c <= end; c++) {
-		if (*c == '-' || c == end) {
-			char *stem = text_of("%.*s", (int)(c - id), id);
-
-			path = text_of("%s/%s%s.slice", path, needs_underscore(stem) ? "_" : "", stem);
-		}
-	}
-	return path;
-}
-
-const char *seccomp_setting(const char *id)
-{
-	static const char * const keys[] = {
-		"SystemCallFilter", "SystemCallArchitectures", "SystemCallLog",
-		"RestrictAddressFamilies", "RestrictNamespaces", "RestrictRealtime",
-		"RestrictSUIDSGID", "MemoryDenyWriteExecute", "LockPersonality", "PrivateDevices",
-		"ProtectClock", "ProtectHostname", "ProtectKernelLogs", "ProtectKernelModules",
-		"ProtectKernelTunables", NULL
-	};
-	const char *list = keys[0];
-	char *all;
-
-	for (int i = 1; keys[i]; i++)
-		list = text_of("%s,%s", list, keys[i]);
-	all = show(id, list);
-	for (int i = 0; keys[i]; i++) {
-		const char *value = property(all, keys[i]);
-
-		/* A tilde alone is a deny list with nothing on it. */
-		if (*value && strcmp(value, "no") && strcmp(value, "~"))
-			return keys[i];
-	}
-	return NULL;
 }

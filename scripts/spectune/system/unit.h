@@ -4,24 +4,24 @@
 
 #include <stdbool.h>
 
+/* It loads the rules. */
+#define BOOT_UNIT	"spectune.service"
+
 struct unit {
 	const char *id;		/* its full name, with aliases resolved */
 	const char *cgroup;	/* a directory, or NULL while nothing runs */
 	const char *parts;	/* the units that it stands for, if it is active */
-	bool rooted;		/* even its privileged commands see another root directory */
-	const char *missing;	/* why it is not a unit, or NULL */
 };
 
-/* Ask systemd. It exits if @name is not the name of one unit. */
-struct unit find_unit(const char *name);
-/* The same, but it exits too if there is no such unit. */
+/* Ask systemd. It exits if @name is not the name of one unit that exists. */
 struct unit need_unit(const char *name);
 bool unit_is(const char *id, const char *type);
-/* Where a slice's cgroup is, or will be. */
-char *slice_cgroup(const char *id);
-/* The first of its settings that gives it a seccomp filter, or NULL. */
-const char *seccomp_setting(const char *id);
-/* Returns the output, or NULL if it failed. It has then said why. */
+bool systemd_runs(void);
+
+/* These return the output, or NULL if it failed. It has then said why. */
+char *run_systemctl(const char **argv);
 char *systemctl(const char *first, ...) __attribute__((sentinel));
+/* From the output of `systemctl show`, with a newline before it. "" if it has no such line. */
+char *unit_property(const char *properties, const char *key);
 
 #endif

@@ -1,81 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0
-/* `spectune disable`: take a unit's policy away. */
+/* `spectune disable`: remove rules, and load the rest. */
 #include <err.h>
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "base/usage.h"
-#include "system/dropin.h"
-#include "system/policy.h"
-#include "system/request.h"
-#include "system/unit.h"
+#include "rules/edit.h"
+#include "rules/load.h"
+#include "rules/pattern.h"
+#include "rules/running.h"
 #include "verbs/verbs.h"
 
-/* A unit can be removed before its drop-in is. */
-static struct unit find_enabled(const char *name)
+/* Returns their number, with each unit once. */
+static int name_rules(struct rule *rules, const char *root, char **names)
 {
-	struct unit unit = find_unit(name);
+	int count = 0;
 
-	if (!have_file(dropin_path(unit.id)) && unit.missing)
-		errx(1, "%s", unit.missing);
-	have_file(helper_path(unit.id));
-	return unit;
+	for (; *names; names++) {
+		const char *fault = make_pattern(root, *names, &rules[count].pattern);
+		int i = 0;
+
+		if (fault)
+			errx(1, "%s", fault);
+		while (strcmp(rules[i].pattern, rules[count].pattern))
+			i++;
+		count += i == count;
+	}
+	return count;
 }
 
-static bool remove_file(const char *path)
+/* Is @rule for this unit too, for a slice that it runs in, or for a unit that it matches? */
+static bool overlaps(const struct load *load, const struct rule *rule, const char *pattern)
 {
-	if (!unlink(path))
+	if (matches_unit(rule->pattern, pattern) || matches_unit(pattern, rule->pattern))
 		return true;
-	if (errno != ENOENT)
-		err(1, "cannot remove %s", path);
+	for (const char **folder = running_cgroups(pattern); load->live && *folder; folder++) {
+		char *path = text_of("%s", *folder + strlen(unified_root()));
+
+		for (; *path; *strrchr(path, '/') = '\0') {
+			if (rule_matches(rule, path))
+				return true;
+		}
+	}
 	return false;
+}
+
+static void say_disabled(const struct load *load, const struct rule *old, bool changed)
+{
+	const struct rules *rules = &load->rules;
+
+	if (old->file)
+		printf("%s is disabled; its rule was in %s.\n", old->pattern, visible(old->file));
+	else if (changed)
+		printf("%s is disabled; no file had a rule for it.\n", old->pattern);
+	else
+		printf("%s was not enabled; nothing changed.\n", old->pattern);
+
+	for (const struct rule *rule = rules->list; rule < rules->list + rules->count; rule++) {
+		if (overlaps(load, rule, old->pattern))
+			printf("The rule for %s, of %s:%d, still applies.\n", rule->pattern,
+			       visible(rule->file), rule->line);
+	}
 }
 
 int command_disable(int argc, char **argv)
 {
-	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, {} };
-	int option = getopt_long(argc, argv, ":h", options, NULL), count, removed = 0;
-	struct unit *units;
+	static const struct option options[] = {
+		{ "all", no_argument, NULL, 'a' },
+		{ "root", required_argument, NULL, 'R' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	struct rule *old = zeroed(argc, sizeof(*old));
+	bool all = false, changed, found = false;
+	const char *root = NULL;
+	struct load load;
+	int option, count;
 
-	if (option != -1)
-		bad_option(EXIT_USAGE, option, argv);
-	if (optind == argc)
-		bad_usage(EXIT_USAGE, "name a unit");
-
-	count = find_units(&units, argv + optind, find_enabled);
-	for (int i = 0; i < count; i++) {
-		const char *id = units[i].id;
-
-		remove_file(helper_path(id));
-		if (remove_file(dropin_path(id))) {
-			rmdir(dropin_folder(id));
-			units[removed++] = units[i];
-		} else {
-			printf("%s was not enabled.\n", id);
-		}
+	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+		if (option == 'a')
+			all = true;
+		else if (option == 'R')
+			root = optarg;
+		else
+			bad_option(EXIT_USAGE, option, argv);
 	}
-	if (removed)
-		reload_systemd();
+	if (all == (optind < argc))
+		bad_usage(EXIT_USAGE, all ? "--all takes no units" : "name a unit, or --all");
 
-	for (int i = 0; i < removed; i++) {
-		const char *id = units[i].id, *cgroup = units[i].cgroup;
-
-		/* Only now, as a slice that required its helper would stop with it. */
-		if (unit_is(id, ".slice")) {
-			/* Unlike a name, a pattern may match nothing. */
-			char *helper = text_of("%.*s[e]", (int)strlen(helper_name(id)) - 1,
-					       helper_name(id));
-
-			systemctl("stop", "--", helper, NULL);
-			systemctl("reset-failed", "--", helper, NULL);
-		}
-		if (cgroup)
-			withdraw_policy(cgroup);
-		printf("%s is disabled%s.\n", id,
-		       cgroup ? "; what runs keeps its protection until it is restarted" : "");
+	begin_load(&load, root);
+	load.removing = true;
+	if (all) {
+		count = remove_all_rules(&load.rules);
+	} else {
+		count = name_rules(old, load.rules.root, argv + optind);
+		remove_rules(&load.rules, old, count);
 	}
+	assess_load(&load);
+	changed = finish_load(&load);
+
+	if (all) {
+		printf(count || changed ? "Every rule is disabled.\n" :
+					  "There were no rules; nothing changed.\n");
+		return 0;
+	}
+	for (int i = 0; i < count; i++)
+		found |= !!old[i].file;
+	for (int i = 0; i < count; i++)
+		say_disabled(&load, &old[i], changed && !found);
 	return 0;
 }

@@ -1,108 +1,213 @@
 // SPDX-License-Identifier: GPL-2.0
-/* `spectune enable`: give a unit a policy, now and at every start. */
+/* `spectune enable`: store rules, and load them. */
 #include <err.h>
-#include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "base/usage.h"
-#include "system/dropin.h"
-#include "system/policy.h"
-#include "system/request.h"
+#include "rules/edit.h"
+#include "rules/load.h"
+#include "rules/pattern.h"
+#include "rules/running.h"
+#include "rules/table.h"
 #include "system/unit.h"
 #include "verbs/verbs.h"
 
-struct file {
-	const char *path, *text;
-	const char *folder;	/* to make first, or NULL */
-};
-
-static char *draft_of(const struct file *file)
+static const char *parse_options(int argc, char **argv, struct rule *rule)
 {
-	return text_of("%.*s/.#%s", (int)(strrchr(file->path, '/') - file->path), file->path,
-		       basename(file->path));
+	static const struct option options[] = {
+		POLICY_OPTIONS,
+		{ "require", no_argument, NULL, 'r' },
+		{ "best-effort", no_argument, NULL, 'b' },
+		{ "root", required_argument, NULL, 'R' },
+		{ "all", no_argument, NULL, 'a' },
+		{ "pods", no_argument, NULL, 'a' },
+		{}
+	};
+	const char *root = NULL;
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+		enum strictness strictness = option == 'r' ? REQUIRE : BEST_EFFORT;
+
+		if (option == 'a')
+			bad_usage(EXIT_USAGE, "this release has no --all or --pods; name units or globs");
+		else if (option == 'R')
+			root = optarg;
+		else if (option != 'r' && option != 'b')
+			policy_option(&rule->policy, option, argv, EXIT_USAGE);
+		else if (rule->strictness && rule->strictness != strictness)
+			bad_usage(EXIT_USAGE, "--require and --best-effort exclude each other");
+		else
+			rule->strictness = strictness;
+	}
+	need_policy(&rule->policy, EXIT_USAGE);
+	if (optind == argc)
+		bad_usage(EXIT_USAGE, "name a unit");
+	if (argc - optind > RULES_MAX)
+		errx(1, "there are more than %d rules; use a glob or a slice", RULES_MAX);
+	return root;
 }
 
-static bool write_draft(const struct file *file)
+static bool is_among(const struct rule *rules, int count, const char *pattern)
 {
-	FILE *draft;
-
-	if (file->folder && mkdir(file->folder, 0755) && errno != EEXIST)
-		return false;
-	draft = fopen(draft_of(file), "w");
-	return draft && fputs(file->text, draft) >= 0 && !fflush(draft) &&
-	       !fsync(fileno(draft)) && !fclose(draft);
+	while (count && strcmp(rules[count - 1].pattern, pattern))
+		count--;
+	return count;
 }
 
-/* All or none. */
-static void write_files(const struct file *files, int count)
+/* Returns their number, with each unit once. */
+static int make_rules(struct rule *rules, struct rule rule, const char *root, char **names)
 {
-	umask(022);
-	for (int i = 0; i < count; i++) {
-		if (write_draft(&files[i]))
+	int count = 0;
+
+	for (; *names; names++) {
+		const char *fault = make_pattern(root, *names, &rule.pattern) ?: bad_rule(&rule);
+
+		if (fault)
+			errx(1, "%s", fault);
+		if (!is_among(rules, count, rule.pattern))
+			rules[count++] = rule;
+	}
+	return count;
+}
+
+static void refuse_shortfalls(const struct shortfalls *shortfalls, const struct rule *new,
+			      int count)
+{
+	bool refused = false;
+
+	for (int i = 0; i < shortfalls->count; i++) {
+		const struct shortfall *lack = &shortfalls->list[i];
+
+		if (may_enable(lack->rule, lack->offer.row) ||
+		    !is_among(new, count, lack->rule->pattern))
 			continue;
-		warn("cannot write %s", files[i].path);
-		for (; i >= 0; i--) {
-			unlink(draft_of(&files[i]));
-			if (files[i].folder)
-				rmdir(files[i].folder);
-		}
-		errx(1, "nothing was changed");
+		warnx("cannot give %s %s: %s", lack->unit, lack->offer.what, lack->offer.why);
+		refused = true;
 	}
-	for (int i = 0; i < count; i++) {
-		if (rename(draft_of(&files[i]), files[i].path))
-			err(1, "cannot write %s", files[i].path);
-	}
+	if (refused)
+		errx(1, "nothing was changed; --best-effort would store the rule all the same");
 }
 
-static void give_now(const struct request *request, const char *id)
+/* Returns whether @rule was there already, and alone. */
+static bool say_replaced(const struct rules *before, const struct rule *rule)
 {
-	struct policy policy = policy_for(request, id);
-	const char *prefix = text_of(request->require ? "%s will not start again without" :
-						       "%s runs without", id);
-	/* It may have restarted, with the old files, since it was last seen. */
-	struct unit unit = find_unit(id);
+	bool same = false, other = false;
 
-	if (!unit.cgroup && *unit.parts)
-		warnx("%s runs nothing itself; you may want to enable its parts: %s", id, unit.parts);
-	else if (!unit.cgroup)
-		printf("%s is not running, and gets the policy when it starts.\n", id);
-	else if (give_most(policy, unit.cgroup, prefix) && seccomp_allows(&policy, id, prefix))
-		printf("%s has the policy now, and at every start.\n", id);
+	for (const struct rule *old = before->list; old < before->list + before->count; old++) {
+		if (strcmp(old->pattern, rule->pattern))
+			continue;
+		if (same_rule(old, rule)) {
+			same = true;
+			continue;
+		}
+		printf("%s: \"%s\" has replaced \"%s\", of %s:%d.\n", rule->pattern,
+		       rule_words(rule), rule_words(old), visible(old->file), old->line);
+		other = true;
+	}
+	return same && !other;
+}
+
+/* Returns whether it gets all that it asks for. */
+static bool warn_of_lacks(const struct load *load, const struct rule *rule)
+{
+	struct policy attached, given;
+	bool whole = true;
+
+	for (int i = 0; i < load->shortfalls.count; i++) {
+		if (!strcmp(load->shortfalls.list[i].rule->pattern, rule->pattern)) {
+			warnx("%s", consequence(&load->shortfalls.list[i]));
+			whole = false;
+		}
+	}
+	for (const char **folder = running_cgroups(rule->pattern); *folder; folder++) {
+		given = rule_offer(rule, *folder).given;
+		if (given.domain && read_cgroup_policy(*folder, &attached) &&
+		    (attached.mode & DIRECTIONS) && !same_domain(&attached, &given)) {
+			warnx("%s trusts nobody until it stops, since \"%s\" was attached to it",
+			      visible(basename(*folder)), policy_text(&attached));
+			whole = false;
+		}
+	}
+	return whole;
+}
+
+static void say_effect(const struct rule *rule)
+{
+	const char *name = rule->pattern;
+	int running = 0;
+
+	while (running_cgroups(name)[running])
+		running++;
+	if (!*table_lines(rule, true))
+		printf("%s has the rule, of which this CPU needs nothing.\n", name);
+	else if (is_glob(name))
+		printf("%s: %d running now %s the policy, and others get it when they start.\n",
+		       name, running, running == 1 ? "has" : "have");
+	else if (running)
+		printf("%s has the policy now, and at every start.\n", name);
+	else
+		printf("%s is not running, and gets the policy when it starts.\n", name);
+}
+
+/* It need not exist yet, but its name may be mistyped. */
+static void warn_of_reach(const struct load *load, const struct rule *rule)
+{
+	const char *name = rule->pattern, *why;
+
+	if (!*units_of(load->rules.root, rule) && !(load->live && *running_cgroups(name)))
+		warnx(is_glob(name) || *name == '/' ?
+		      "warning: nothing matches %s yet; check it, since the rule protects nothing until something does" :
+		      "warning: there is no unit %s yet; check the name, since the rule protects nothing until there is",
+		      name);
+	covering_dropins(name, &why);
+	if (why && rule->strictness != BEST_EFFORT)
+		warnx("on a kernel that cannot give the policy, %s%s would run without it: %s",
+		      is_glob(name) && *name != '/' ? "a later match of " : "", name, why);
 }
 
 int command_enable(int argc, char **argv)
 {
-	struct request request = parse_request(argc, argv, EXIT_USAGE);
-	struct file *files = resized(NULL, 2 * argc, sizeof(*files)), *end = files;
-	struct unit *units;
-	int count = find_units(&units, argv + optind, need_unit);
+	struct rule asked = {}, *new = zeroed(argc, sizeof(*new));
+	const char *root = parse_options(argc, argv, &asked);
+	struct rules before;
+	struct load load;
+	bool changed;
+	int count;
 
-	for (int i = 0; i < count; i++) {
-		const char *id = units[i].id;
-		struct policy policy = policy_for(&request, id);
+	begin_load(&load, root);
+	count = make_rules(new, asked, load.rules.root, argv + optind);
+	need_good_files(&load);
+	before = load.rules;
+	replace_rules(&load.rules, new, count);
+	assess_load(&load);
+	refuse_shortfalls(&load.shortfalls, new, count);
+	changed = finish_load(&load);
 
-		if (unit_is(id, ".slice"))
-			*end++ = (struct file){ helper_path(id),
-						helper_text(id, &policy, request.require) };
-		else if (!unit_is(id, ".service"))
-			errx(1, "%s is neither a service nor a slice", id);
-		else if (units[i].rooted)
-			errx(1, "%s has a root directory of its own, in which systemd cannot run spectune; give it a Slice=, and enable that slice",
-			     id);
-		*end++ = (struct file){ dropin_path(id), dropin_text(id, &policy, request.require),
-					dropin_folder(id) };
+	setlinebuf(stdout);
+	for (struct rule *rule = new; rule < new + count; rule++) {
+		bool same = say_replaced(&before, rule);
+		bool whole = !load.live || warn_of_lacks(&load, rule);
+
+		if (same)
+			printf("%s has this rule already%s.\n", rule->pattern,
+			       changed ? "" : "; nothing changed");
+		else if (!load.live)
+			printf("%s has the rule from the next boot of that tree.\n", rule->pattern);
+		if (load.live && whole && (!same || changed))
+			say_effect(rule);
+		warn_of_reach(&load, rule);
 	}
-	for (struct file *file = files; file < end; file++)
-		have_file(file->path);
+	for (int i = 0; i < load.shortfalls.count; i++) {
+		const struct shortfall *lack = &load.shortfalls.list[i];
 
-	write_files(files, end - files);
-	reload_systemd();
-	for (int i = 0; i < count; i++)
-		give_now(&request, units[i].id);
+		if (!may_start(lack->rule, lack->offer.row))
+			warnx("%s", consequence(lack));
+	}
+	if (load.live && asked.policy.tag && asked.strictness != BEST_EFFORT &&
+	    leaks_to_siblings() && !boot_flag("ht_protect"))
+		warnx("add ht_protect=on to the kernel's command line, or these units will not start after a reboot");
 	return 0;
 }

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RULES_BOOT_H
+#define RULES_BOOT_H
+
+#include <stdbool.h>
+
+/* Will anything in this tree load the rules at boot? */
+bool has_boot_unit(const char *root);
+/*
+ * See to that, where it has systemd and, if it is an image, the command. Returns whether
+ * anything changed.
+ */
+bool install_boot_unit(const char *root);
+
+#endif

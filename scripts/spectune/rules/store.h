@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RULES_STORE_H
+#define RULES_STORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#define STATE_DIR	"/run/spectune"
+
+/*
+ * Wait until no other command is changing the rules, for the rest of this process.
+ * @given is the argument of --root, or NULL. Returns the tree, or "" for the running system.
+ */
+const char *lock_rules(const char *given);
+
+/*
+ * Paths include @root, and nothing outside it is changed. Each change is atomic, and is
+ * on the disk when the call returns. These return NULL, or what went wrong.
+ */
+const char *put_file(const char *root, const char *path, const void *data, size_t size,
+		     mode_t mode);
+const char *put_link(const char *root, const char *path, const char *target);
+const char *remove_file(const char *root, const char *path);
+
+/* With a NUL after it. NULL if it is not a regular file that can be read. */
+char *contents_of(const char *path, size_t *size);
+
+#endif

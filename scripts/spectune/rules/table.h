@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RULES_TABLE_H
+#define RULES_TABLE_H
+
+#include "rules/files.h"
+
+#define TABLE_END	"end\n"
+
+/* A rule's lines in the kernel's table: all that it asks for, or only what is @offered. */
+char *table_lines(const struct rule *rule, bool offered);
+/* The rules as the kernel has them, and then NULL. The first to match decides the domain. */
+const struct rule **table_order(const struct rules *rules);
+/* The table that this kernel should hold. It depends on no comment, file name or line number. */
+char *table_for(const struct rules *rules);
+/* The table that it does hold. If NULL, errno says why. */
+char *loaded_table(void);
+/* Does @table have all of this rule that the kernel offers? */
+bool table_has(const char *table, const struct rule *rule);
+/* Replace the kernel's table, unless it is the same. Returns NULL, or why that failed. */
+const char *load_table(const char *table);
+
+#endif

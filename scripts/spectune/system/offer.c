@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How much of a policy the running kernel can give, and why it cannot give the rest. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "system/features.h"
+#include "system/offer.h"
+
+#define CPU_DIR		"/sys/devices/system/cpu"
+
+/* Read once, since thousands of rules can ask. */
+static struct {
+	bool known;
+	struct status ibpb, ht, bse;
+	bool unaffected, always_on, can_mark, can_tag, smt, leaks;
+	const char *booted_off;
+	const char *closed[BY_RULE + 1];	/* why nothing can be given this way */
+} kernel;
+
+const char *boot_flag(const char *name)
+{
+	size_t length = strlen(name);
+	const char *value = NULL;
+	char line[8192], *rest = line, *word;
+
+	read_line(line, sizeof(line), "/proc/cmdline");
+	while ((word = strtok_r(rest, " ", &rest)) && strcmp(word, "--")) {
+		/* The kernel takes a dash in a flag's name for an underscore. */
+		for (char *c = word; *c && *c != '='; c++)
+			*c = *c == '-' ? '_' : *c;
+		if (!strncmp(word, name, length) && (!word[length] || word[length] == '='))
+			value = text_of("%s", word + length + !!word[length]);
+	}
+	return value;
+}
+
+static bool is_off(const char *value)
+{
+	return value && (!strcmp(value, "off") || !strcmp(value, "0") || !strcmp(value, "n"));
+}
+
+static const char *vulnerability(const char *name)
+{
+	char line[512];
+
+	read_line(line, sizeof(line), CPU_DIR "/vulnerabilities/%s", name);
+	return text_of("%s", line);
+}
+
+static bool in_state(const struct status *status, const char *state)
+{
+	return !strcmp(status->state, state);
+}
+
+static const char *explained(int feature, const struct status *status)
+{
+	return text_of("%s is %s: %s", features[feature].name, status->state, status->reason);
+}
+
+/* A stock kernel has no status that would say so. */
+static const char *off_by_flag(void)
+{
+	static const char * const x86[] = { "spectre_v2", "spectre_v2_user", "ibpb_mode", NULL };
+	static const char * const arm64[] = { "spectre_bse", NULL };
+	const char *flag = NULL;
+
+	for (const char * const *name = on_arm64() ? arm64 : x86; *name; name++) {
+		if (is_off(boot_flag(*name)))
+			flag = text_of("%s=%s", *name, boot_flag(*name));
+	}
+	if (on_arm64() && boot_flag("nospectre_bhb"))
+		flag = "nospectre_bhb";
+	if (boot_flag("nospectre_v2"))
+		flag = "nospectre_v2";
+	if (is_off(boot_flag("mitigations")))
+		flag = "mitigations=off";
+	if (flag)
+		return text_of("the mitigation is disabled by %s; boot without it", flag);
+	if (strstr(vulnerability("spectre_v2"), "IBPB: disabled"))
+		return "IBPB is disabled; boot with spectre_v2=auto spectre_v2_user=prctl";
+	return NULL;
+}
+
+bool leaks_to_siblings(void)
+{
+	static const char * const bugs[] = {
+		"mds", "l1tf", "tsx_async_abort", "mmio_stale_data", "tsa", NULL
+	};
+
+	for (const char * const *bug = bugs; *bug && smt_active(); bug++) {
+		const char *state = vulnerability(*bug);
+
+		if (!strncmp(state, "Vulnerable", 10) ||
+		    (!strncmp(state, "Mitigation", 10) && !strstr(state, "TSX disabled")))
+			return true;
+	}
+	return false;
+}
+
+/* A sibling that is offline now can come back, so the cookie is taken all the same. */
+static bool can_tag(void)
+{
+	unsigned long cookie;
+	char control[32];
+
+	read_line(control, sizeof(control), CPU_DIR "/smt/control");
+	if (!strcmp(control, "notsupported") || !strcmp(control, "forceoff") ||
+	    !strcmp(control, "notimplemented"))
+		return false;
+	return !prctl(PR_SCHED_CORE, PR_SCHED_CORE_GET, 0UL, 0UL, &cookie) || errno != EINVAL;
+}
+
+/* Without the unified hierarchy systemd leaves every process in its root, if it has one. */
+static bool has_cgroup_v2(void)
+{
+	FILE *file = fopen("/proc/1/cgroup", "re") ?: fopen("/proc/self/cgroup", "re");
+	bool found = false;
+	char line[4096];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, "0::", 3))
+			found = strcmp(line, "0::/\n") || access("/run/systemd/system", F_OK);
+	}
+	if (file)
+		fclose(file);
+	return found;
+}
+
+static const char *cgroups_closed(void)
+{
+	const char *controller = on_arm64() ? "spectre_bse" : "ibpb";
+
+	if (strstr(text_of(",%s,", boot_flag("cgroup_disable") ?: ""), text_of(",%s,", controller)))
+		return text_of("the %s controller is disabled by cgroup_disable=; boot without it",
+			       controller);
+	if (!has_cgroup_v2())
+		return "cgroup v2 is not in use; mount it, or boot with systemd.unified_cgroup_hierarchy=1";
+	return NULL;
+}
+
+static void learn(void)
+{
+	const struct status *own = on_arm64() ? &kernel.bse : &kernel.ibpb;
+	int mark = prctl(PR_GET_SPECULATION_CTRL, PR_SPEC_BSE, 0UL, 0UL, 0UL);
+
+	kernel.known = true;
+	feature_status(IBPB, &kernel.ibpb);
+	feature_status(HT_PROTECT, &kernel.ht);
+	feature_status(BSE, &kernel.bse);
+	kernel.unaffected = in_state(own, "not-affected") ||
+			    (!on_arm64() && !strcmp(vulnerability("spectre_v2"), "Not affected"));
+	kernel.always_on = ibpb_always_on();
+	kernel.can_mark = mark > 0 && (mark == PR_SPEC_DISABLE || mark & PR_SPEC_PRCTL);
+	kernel.can_tag = can_tag();
+	kernel.smt = smt_active();
+	kernel.leaks = leaks_to_siblings();
+
+	/* BSE is off unless it is asked for, which is not a decision to go without it. */
+	if (in_state(own, "off") && (!on_arm64() || off_by_flag()))
+		kernel.booted_off = explained(on_arm64() ? BSE : IBPB, own);
+	else if (!in_state(own, "active"))
+		kernel.booted_off = off_by_flag();
+
+	kernel.closed[TO_CGROUP] = cgroups_closed();
+	kernel.closed[BY_RULE] = kernel.closed[TO_CGROUP];
+	if (in_state(own, "absent")) {
+		for (int route = TO_PROCESS; route <= BY_RULE; route++)
+			kernel.closed[route] = explained(on_arm64() ? BSE : IBPB, own);
+	} else if (access(KERNEL_RULES, F_OK)) {
+		/* Their files take other words. */
+		for (int route = TO_PROCESS; route <= BY_RULE; route++)
+			kernel.closed[route] = "this kernel has the patches of spectune 0.1, which hold no rules; boot one with those of " VERSION;
+	}
+}
+
+void offer_lacks(struct offer *offer, enum row row, const char *what, const char *why)
+{
+	if (row > offer->row)
+		*offer = (struct offer){ row, offer->given, what, why };
+}
+
+static void lacks_protection(struct offer *offer, const char *what, const char *why)
+{
+	offer_lacks(offer, kernel.booted_off ? BOOTED_OFF : LACKS_PROTECTION, what,
+		    kernel.booted_off ?: why);
+}
+
+static void offer_mode(struct offer *offer, const struct policy *policy, const char *closed)
+{
+	const char *what = policy->domain ? "its IBPB mode and domain" : "its IBPB mode";
+
+	if (on_arm64()) {
+		offer_lacks(offer, LACKS_PROTECTION, what, explained(IBPB, &kernel.ibpb));
+	} else if (kernel.unaffected) {
+		return;
+	} else if (!in_state(&kernel.ibpb, "active")) {
+		lacks_protection(offer, what, explained(IBPB, &kernel.ibpb));
+	} else if (closed) {
+		lacks_protection(offer, what, closed);
+	} else if (policy->domain && kernel.always_on) {
+		offer->given.mode = policy->mode;
+		offer_lacks(offer, LACKS_DOMAIN, "its domain",
+			    "IBPB is always-on; boot with spectre_v2_user=prctl");
+	} else {
+		offer->given.mode = policy->mode;
+		offer->given.domain = policy->domain;
+		offer->given.name = policy->name;
+	}
+}
+
+static void offer_cookie(struct offer *offer, const char *closed)
+{
+	const char *what = "a core-scheduling cookie";
+
+	offer->given.tag = kernel.can_tag && !closed;
+	/* Without siblings there is nobody to keep apart. */
+	if (!kernel.smt)
+		return;
+	if (!offer->given.tag)
+		lacks_protection(offer, what, closed ?:
+				 "the kernel lacks CONFIG_SCHED_CORE; set it, or turn SMT off");
+	if (!kernel.leaks)
+		return;
+
+	what = "a guard between it and the kernel on its SMT sibling";
+	if (in_state(&kernel.ht, "off") || strstr(kernel.ht.reason, "not their user code"))
+		lacks_protection(offer, what,
+				 "this CPU leaks to its siblings; boot with ht_protect=on, or turn SMT off");
+	else if (!in_state(&kernel.ht, "active"))
+		lacks_protection(offer, what,
+				 text_of("this CPU leaks to its siblings, and %s; or turn SMT off",
+					 explained(HT_PROTECT, &kernel.ht)));
+}
+
+static void offer_mark(struct offer *offer, const char *closed)
+{
+	const char *what = "the Spectre-BSE mark";
+
+	/* Even if no CPU needs it now: one that does may come online. */
+	offer->given.mark = kernel.can_mark && !closed;
+	if (kernel.unaffected)
+		return;
+	if (!in_state(&kernel.bse, "active"))
+		lacks_protection(offer, what, explained(BSE, &kernel.bse));
+	else if (closed)
+		lacks_protection(offer, what, closed);
+}
+
+struct offer kernel_offer(const struct policy *policy, enum route route)
+{
+	struct offer offer = {};
+
+	if (!kernel.known)
+		learn();
+	if (policy->mode || policy->domain)
+		offer_mode(&offer, policy, kernel.closed[route]);
+	if (policy->tag)
+		offer_cookie(&offer, kernel.closed[route]);
+	if (policy->mark)
+		offer_mark(&offer, kernel.closed[route]);
+	offer.given.each = policy->each &&
+			   (offer.given.tag || (offer.given.domain && !offer.given.name));
+	return offer;
+}
