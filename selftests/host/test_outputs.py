@@ -34,8 +34,9 @@ class Outputs(Case):
         self.assertEqual(process, {
             "format": 1, "pid": process["pid"], "name": 'a"\\\n\x1bé\ufffd',
             "ibpb_mode": "none", "barrier_causes": [], "tagged": False,
-            "bse": "absent", **dict.fromkeys(
-                ("unit", "domain", "domain_token", "side", "outside"))})
+            "bse": "absent", "domain_automatic": False, "cgroup": "/",
+            **dict.fromkeys(("unit", "domain", "domain_token", "side",
+                             "outside", "domain_user"))})
 
         stats = json.loads(stats)
         self.assertTrue(stats["enabled"])

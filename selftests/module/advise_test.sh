@@ -124,6 +124,58 @@ the_program_stays_text_and_out_of_the_json() {
 	grep -qF -- "-- echo 'it'\\\\''s' '\$(x)'\"" "$out" || fail "$(cat "$out")"
 }
 
+the_suggestion_has_no_control_character_and_means_the_same() {
+	word=$(printf "a\033[2J'\\\\n\tb")
+	spectune advise -- printf %s "$word" | sed -n 's/^  spectune run .* -- //p' >"$out"
+	is "$(tr -d '\n -~' <"$out")" ''
+	is "$(sh "$out")" "$word"
+}
+
+# One process against the rest of the machine gains nothing from a domain.
+both_figures_are_for_both_directions() {
+	gives 0 '"command": "spectune run --protect --sandbox --domain -- head' \
+		taskset 1 sh -c 'yes | spectune advise --json --seconds 100 -- head -c 3000000 2>/dev/null'
+	[ "$(figure stock low)" -gt 60 ] || fail "$(cat "$out")"
+	[ "$(figure spectune low)" -ge $(($(figure stock low) - 5)) ] || fail "$(cat "$out")"
+}
+
+a_program_that_raises_its_privilege_is_not_taken_for_quiet() {
+	echo 2 >$paranoid
+	cp "$(command -v careless_tool)" "$scratch/wrapper"
+	set -- as_user_tool spectune advise --json
+	gives 0 'own switches could be seen' taskset 1 "$@" --seconds 100 -- \
+		sh -c "$scratch/wrapper env true; $pipeline"
+
+	for mode in 2755 711; do
+		chmod $mode "$scratch/wrapper"
+		gives 0 'went blind' "$@" -- "$scratch/wrapper" true
+	done
+	# As a descendant: one that ends in time, and one that is idle until it is stopped.
+	cp "$(command -v seccomp_tool)" "$scratch/wrapper"
+	chmod 2755 "$scratch/wrapper"
+	gives 0 'went blind' taskset 1 "$@" --seconds 100 -- \
+		sh -c "$scratch/wrapper --prctl sh -c '$pipeline'; true"
+	[ "$(figure stock high)" -gt 60 ] || fail "$(cat "$out")"
+	gives 0 'went blind' "$@" --seconds 2 -- sh -c "$scratch/wrapper --prctl sleep 600; true"
+}
+
+a_cpu_that_goes_off_and_on_is_seen_again() {
+	gives 0 'A CPU went off or came on' spectune advise --json --seconds 100 -- sh -c \
+		"echo 0 >$cpu/cpu1/online; echo 1 >$cpu/cpu1/online; sleep 1; taskset 2 sh -c '$pipeline'"
+	grep -q '"saw_everything": false' "$out" || fail "$(cat "$out")"
+	[ "$(figure stock low)" -gt 80 ] || fail "$(cat "$out")"
+}
+
+the_callers_signals_and_limits_reach_only_the_program() {
+	gives 0 'failed, with status 1' careless_tool spectune advise -- false
+	set -- grep -hE '^Sig(Blk|Ign)|open files' /proc/self/status /proc/self/limits
+	# shellcheck disable=SC3045 # BusyBox and dash have it
+	ulimit -Sn 100
+	is "$(careless_tool spectune advise --json -- "$@" 2>&1 >/dev/null)" "$(careless_tool "$@")"
+	# shellcheck disable=SC2016 # for the inner shell
+	gives 0 '^Predicted' sh -c 'trap "" HUP; exec spectune advise -- sh -c "kill -HUP \$PPID; sleep 1"'
+}
+
 mistakes_are_named() {
 	gives 1 'cannot run no-such: No such file' spectune advise -- no-such
 	gives 0 'failed, with status 3' spectune advise -- sh -c 'exit 3'
@@ -135,4 +187,7 @@ mistakes_are_named() {
 run_cases each_feature_has_its_reason an_emulator_has_no_cost \
 	a_user_gets_a_range_that_holds_the_count forbidden_perf_events_leave_limits \
 	a_refused_buffer_leaves_limits it_ends_what_it_started \
+	the_suggestion_has_no_control_character_and_means_the_same \
+	both_figures_are_for_both_directions a_program_that_raises_its_privilege_is_not_taken_for_quiet \
+	a_cpu_that_goes_off_and_on_is_seen_again the_callers_signals_and_limits_reach_only_the_program \
 	the_program_stays_text_and_out_of_the_json mistakes_are_named

@@ -51,7 +51,7 @@ count:stack)
 	stack.sh start
 	stock=$(count_stack)
 	stack.sh prctl off
-	spectune enable --protect --domain=services $(stack.sh units) >/dev/null
+	spectune enable --protect --sandbox --domain=services $(stack.sh units) >/dev/null
 	echo "$stock $(count_stack)"
 	;;
 predict:*)
@@ -61,6 +61,6 @@ predict:*)
 count:*)
 	"$2" env
 	echo "$("$2" ibpb_count_tool seccomp_tool --prctl)" \
-		"$("$2" ibpb_count_tool spectune run --protect --domain=program --)"
+		"$("$2" ibpb_count_tool spectune run --protect --sandbox --domain --)"
 	;;
 esac

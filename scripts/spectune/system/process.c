@@ -4,15 +4,23 @@
 #include <err.h>
 #include <errno.h>
 #include <limits.h>
+#include <linux/capability.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "system/cgroup.h"
 #include "system/features.h"
 #include "system/process.h"
+#include "system/unit.h"
+
+/* The kernel gives its first user namespace this inode. */
+#define HOST_USER_NAMESPACE	0xeffffffd
 
 static FILE *open_in(pid_t pid, const char *name)
 {
@@ -22,10 +30,20 @@ static FILE *open_in(pid_t pid, const char *name)
 	return fopen(path, "r");
 }
 
+static bool in_user_namespace(pid_t pid)
+{
+	struct stat namespace;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/user", pid);
+	return !stat(path, &namespace) && namespace.st_ino != HOST_USER_NAMESPACE;
+}
+
 static void read_thread(struct process *process, pid_t pid, pid_t tid)
 {
 	char path[32], line[256], branch[64] = "";
 	unsigned int real = 1, saved = 1;
+	unsigned long long capabilities = 0;
 	int seccomp = 0;
 	FILE *file;
 
@@ -36,13 +54,22 @@ static void read_thread(struct process *process, pid_t pid, pid_t tid)
 	while (fgets(line, sizeof(line), file)) {
 		if (sscanf(line, "Seccomp: %d", &seccomp) == 1 ||
 		    sscanf(line, "Uid: %u %u %u", &real, &process->uid, &saved) == 3 ||
+		    sscanf(line, "CapPrm: %llx", &capabilities) == 1 ||
 		    sscanf(line, "SpeculationIndirectBranch: %63[^\n]", branch) == 1 ||
 		    sscanf(line, "SpeculationIBPBMode: %63[^\n]", process->ibpb) == 1 ||
 		    sscanf(line, "SpeculationBSE: %31[^\n]", process->bse) == 1)
 			continue;
 	}
 	fclose(file);
-	process->root = !real || !process->uid || !saved;
+
+	if (capabilities && in_user_namespace(pid))
+		capabilities = 0;
+	if (capabilities & 1ULL << CAP_SYS_ADMIN)
+		process->privilege = SIDE_ROOT;
+	else if (capabilities || !real || !process->uid || !saved)
+		process->privilege = SIDE_PARTIAL;
+	else
+		process->privilege = SIDE_REST;
 
 	if (!strcmp(branch, "conditional force disabled"))
 		process->cause[seccomp && seccomp_forces_barriers() ? SECCOMP : STOCK_PRCTL] = true;
@@ -63,8 +90,10 @@ static void read_domain(struct process *process, pid_t pid)
 		return;
 	while (fgets(line, sizeof(line), file)) {
 		process->apart |= !strcmp(line, "apart: yes\n");
+		process->automatic |= !strcmp(line, "automatic: yes\n");
 		if (sscanf(line, "domain: %31s", process->token) == 1 ||
 		    sscanf(line, "side: %7s", process->side) == 1 ||
+		    sscanf(line, "user: %lld", &process->user) == 1 ||
 		    sscanf(line, "outside: %31s", process->outside) == 1 ||
 		    sscanf(line, "name:%*c%255[^\n]", process->domain) == 1)
 			continue;
@@ -75,7 +104,7 @@ static void read_domain(struct process *process, pid_t pid)
 /* A name can hold newlines and brackets, so it ends at the last bracket. */
 static bool read_stat(struct process *process, pid_t pid)
 {
-	static const unsigned int pf_kthread = 0x00200000;
+	static const unsigned int pf_exiting = 0x00000004, pf_kthread = 0x00200000;
 	FILE *file = open_in(pid, "stat");
 	char text[512], *name, *end;
 	unsigned int flags;
@@ -92,33 +121,24 @@ static bool read_stat(struct process *process, pid_t pid)
 		return false;
 	snprintf(process->name, sizeof(process->name), "%.*s", (int)(end - name - 1), name + 1);
 	process->kthread = flags & pf_kthread;
+	process->exiting = flags & pf_exiting;
 	return true;
 }
 
-char *cgroup_of(pid_t pid)
-{
-	FILE *file = open_in(pid, "cgroup");
-	char line[PATH_MAX], *path = NULL;
-
-	if (!file)
-		return NULL;
-	while (!path && fgets(line, sizeof(line), file)) {
-		if (!strncmp(line, "0::", 3))
-			path = text_of(CGROUP_DIR "%.*s", (int)strcspn(line + 3, "\n"), line + 3);
-	}
-	fclose(file);
-	return path;
-}
-
+/*
+ * The unit is the system's own, as a rule would name it. Below a service or a
+ * scope, its owner chooses the names.
+ */
 static void read_unit(struct process *process, pid_t pid)
 {
-	char *path = cgroup_of(pid), *rest = path, *name;
+	char *path = cgroup_of_thread(pid, pid), *rest = path, *name;
 
-	while ((name = strsep(&rest, "/"))) {
-		const char *type = strrchr(name, '.') ?: "";
-
-		if (!strcmp(type, ".service") || !strcmp(type, ".scope") || !strcmp(type, ".slice"))
-			snprintf(process->unit, sizeof(process->unit), "%s", name + (*name == '_'));
+	snprintf(process->cgroup, sizeof(process->cgroup), "%s", path ?: "");
+	while (rest && (name = strtok_r(rest, "/", &rest))) {
+		if (unit_is(name, ".service") || unit_is(name, ".scope") || unit_is(name, ".slice"))
+			snprintf(process->unit, sizeof(process->unit), "%s", cgroup_name(name));
+		if (!unit_is(name, ".slice"))
+			break;
 	}
 	free(path);
 }
@@ -129,13 +149,15 @@ bool read_process(struct process *process, pid_t pid)
 	char path[64];
 	DIR *tasks;
 
-	*process = (struct process){ .ibpb = "absent", .bse = "absent", .tagged = -1 };
+	*process = (struct process){ .ibpb = "absent", .bse = "absent", .tagged = -1, .user = -1 };
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	tasks = opendir(path);
 	if (!tasks)
 		return false;
-	while ((entry = readdir(tasks)))
-		read_thread(process, pid, atoi(entry->d_name));
+	while ((entry = readdir(tasks))) {
+		if (*entry->d_name != '.')
+			read_thread(process, pid, atoi(entry->d_name));
+	}
 	closedir(tasks);
 	read_domain(process, pid);
 	read_unit(process, pid);
@@ -167,6 +189,34 @@ void each_process(void (*visit)(pid_t pid, const struct process *process, void *
 	closedir(proc);
 }
 
+const char *explain_outside(const char *word)
+{
+	static const struct {
+		const char *word, *text;
+	} reasons[] = {
+		{ "mode", "it or an ancestor set an IBPB mode of its own" },
+		{ "stock-prctl", "it or an ancestor had PR_SPEC_INDIRECT_BRANCH protection, by its own call or through seccomp" },
+		{ "request", "it or an ancestor asked to leave, or started a domain of its own" },
+		{ "policy", "it was given a direction without a domain" },
+		{ "credentials", "it or an ancestor changed its user, groups, capabilities or user namespace; an administrator's domain survives that" },
+		{ "dumpable", "it or an ancestor made itself undumpable" },
+		{ "exec", "it or an ancestor ran another program; an administrator's domain survives that" },
+		{ "confined", "it or an ancestor confined itself with Landlock, seccomp or AppArmor" },
+		{ "privilege", "it gained privilege when its program was started, and is outside until it runs another" },
+		{ "shared-memory", "it shares the memory of another process, and has not run a program since" },
+		{ "threads", "its threads differ in their privilege, their user or their cgroup's policy" },
+		{ "users", "its real, effective and saved users differ, and this domain is one for each user" },
+		{ "conflict", "the policies that it has from a rule, its cgroup or its PID disagree on the domain" },
+		{ "memory", "the kernel had no memory for it, or the domain has more than 1024 users" },
+	};
+
+	for (size_t i = 0; i < sizeof(reasons) / sizeof(*reasons); i++) {
+		if (!strcmp(word, reasons[i].word))
+			return reasons[i].text;
+	}
+	return word;
+}
+
 void print_domain_json(const struct process *process)
 {
 	json_nonempty("unit", process->unit);
@@ -174,4 +224,7 @@ void print_domain_json(const struct process *process)
 	json_nonempty("domain_token", process->token);
 	json_nonempty("side", process->side);
 	json_nonempty("outside", process->outside);
+	json_bool("domain_automatic", process->automatic);
+	json_real("domain_user", process->user < 0 ? NAN : (double)process->user, 0);
+	json_nonempty("cgroup", process->cgroup);
 }

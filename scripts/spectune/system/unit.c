@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "system/process.h"
+#include "system/cgroup.h"
 #include "system/unit.h"
 
 bool systemd_runs(void)
@@ -97,7 +97,7 @@ struct unit need_unit(const char *name)
 	load = unit_property(all, "LoadState");
 	cgroup = unit_property(all, "ControlGroup");
 	active = !strcmp(unit_property(all, "ActiveState"), "active");
-	unit.cgroup = *cgroup ? text_of(CGROUP_DIR "%s", cgroup) : NULL;
+	unit.cgroup = *cgroup ? cgroup_directory(cgroup) : NULL;
 	if (unit.cgroup && access(unit.cgroup, F_OK))
 		unit.cgroup = NULL;
 	unit.parts = active ? unit_property(all, "ConsistsOf") : "";

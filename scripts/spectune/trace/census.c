@@ -16,7 +16,8 @@ static void put(pid_t pid, struct known entry)
 static void count(pid_t pid, const struct process *process, void *unused)
 {
 	put(pid, (struct known){ text_of("%s", process->name), text_of("%s", process->unit),
-				 cgroup_of(pid) ?: "", process->kthread, process->root, true });
+				 text_of("%s", process->cgroup), process->uid, process->privilege,
+				 process->kthread, true });
 }
 
 void take_census(void)
@@ -26,7 +27,7 @@ void take_census(void)
 
 const struct known *known(pid_t pid)
 {
-	static const struct known stranger = { "?", "", "" };
+	static const struct known stranger = { "?", "", "", .side = SIDE_REST };
 
 	return pid > 0 && table[pid] ? table[pid] : &stranger;
 }

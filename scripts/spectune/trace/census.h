@@ -2,6 +2,7 @@
 #ifndef CENSUS_H
 #define CENSUS_H
 
+#include "system/process.h"
 #include "trace/records.h"
 
 #define PID_LIMIT	(1 << 22)
@@ -9,7 +10,9 @@
 /* A process that a recording may mention. */
 struct known {
 	const char *name, *unit, *cgroup;
-	bool kthread, root;
+	unsigned int uid;
+	enum side side;
+	bool kthread;
 	bool counted;		/* /proc told of it, so nothing was guessed from its parent */
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "system/cgroup.h"
 #include "trace/census.h"
 #include "trace/predict.h"
 #include "trace/records.h"
@@ -15,8 +16,9 @@ typedef uint64_t u64;
 #define GENMASK_ULL(high, low)	((~0ULL >> (63 - (high))) & (~0ULL << (low)))
 #include "ibpb_rule.h"
 
-/* The ids below FIRST_PRIVATE are these. Each process, and each exec, has one above. */
-enum { STRANGER = 1, DOMAIN, DOMAIN_OF_ROOT, FIRST_PRIVATE };
+/* Each process, and each exec, has an id from FIRST_PRIVATE on. Domains' are above those. */
+enum { STRANGER = 1, FIRST_PRIVATE };
+#define FIRST_DOMAIN	BIT_ULL(32)
 
 enum policy { STOCK, OURS, POLICIES };
 
@@ -43,9 +45,10 @@ struct replay {
 static bool in_a_unit(const struct workload *workload, const char *cgroup)
 {
 	for (int i = 0; i < workload->unit_count; i++) {
-		size_t length = strlen(workload->units[i].cgroup);
+		const char *unit = workload->units[i].cgroup + strlen(cgroup_mount());
+		size_t length = strlen(unit);
 
-		if (!strncmp(cgroup, workload->units[i].cgroup, length) && strchr("/", cgroup[length]))
+		if (!strncmp(cgroup, unit, length) && strchr("/", cgroup[length]))
 			return true;
 	}
 	return false;
@@ -57,6 +60,14 @@ static bool is_member(const struct replay *replay, pid_t pid)
 	if (replay->workload->unit_count)
 		return in_a_unit(replay->workload, known(pid)->cgroup);
 	return replay->tasks[pid].descendant;
+}
+
+/* The units' domain has a name, which joins users. A program's is one for each user. */
+static u64 domain_of(const struct replay *replay, pid_t pid)
+{
+	u64 user = replay->workload->unit_count ? 0 : known(pid)->uid;
+
+	return FIRST_DOMAIN + user * SIDES + known(pid)->side;
 }
 
 static void admit(struct replay *replay, struct cpu *cpu, enum policy policy, u64 id, u64 mode)
@@ -84,7 +95,7 @@ static void run_process(struct replay *replay, struct cpu *cpu, pid_t pid)
 	if (!is_member(replay, pid))
 		return run_outsider(replay, cpu, id);
 	admit(replay, cpu, STOCK, id, IBPB_BOTH);
-	admit(replay, cpu, OURS, known(pid)->root ? DOMAIN_OF_ROOT : DOMAIN, IBPB_IN);
+	admit(replay, cpu, OURS, domain_of(replay, pid), IBPB_BOTH);
 }
 
 static void take(struct replay *replay, const struct event *event)
@@ -142,9 +153,11 @@ struct prediction predict(const struct workload *workload)
 {
 	struct barriers seen;
 
-	/* At worst, an outsider ran at each switch. */
+	/* At worst, an outsider ran at each switch, with a barrier before it and one after. */
 	if (workload->blind)
-		return (struct prediction){ .most = { 2.0 * workload->switches, workload->switches } };
+		return (struct prediction){
+			.most = { 2.0 * workload->switches, 2.0 * workload->switches }
+		};
 
 	seen = count_barriers(workload, false);
 	return (struct prediction){ seen, workload->whole ? seen : count_barriers(workload, true) };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Record which task runs on each CPU. It needs no tracing set-up, and changes none. */
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -19,10 +20,12 @@
 /* What any user may lock for each CPU, by default. */
 #define BUFFER_BYTES	(512 << 10)
 #define MOST_EVENTS	(8 << 20)
+/* How long a CPU that comes online can go unseen. */
+#define CHECK_SECONDS	0.25
 
 struct buffer {
 	struct perf_event_mmap_page *page;
-	int fd;
+	int fd, barriers_fd;
 };
 
 /* At the end of each record, and at the start of a sample. */
@@ -43,14 +46,17 @@ static int open_event(struct perf_event_attr attr, pid_t pid, int cpu)
 {
 	attr.size = sizeof(attr);
 	attr.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 	attr.sample_id_all = 1;
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
 	return syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool open_buffer(struct buffer *buffer, pid_t pid, int cpu, int tracepoint)
+static bool open_buffer(struct recording *recording, int cpu)
 {
+	struct buffer *buffer = &recording->buffers[cpu];
+	pid_t pid = recording->pid;
 	struct perf_event_attr switches = {
 		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY,
 		.context_switch = 1, .task = 1, .comm = 1, .comm_exec = 1,
@@ -58,12 +64,11 @@ static bool open_buffer(struct buffer *buffer, pid_t pid, int cpu, int tracepoin
 		.watermark = 1, .wakeup_watermark = BUFFER_BYTES / 4,
 	};
 	struct perf_event_attr barriers = {
-		.type = PERF_TYPE_TRACEPOINT, .config = tracepoint,
+		.type = PERF_TYPE_TRACEPOINT, .config = recording->tracepoint,
 		.sample_period = 1, .sample_type = PERF_SAMPLE_RAW,
 	};
-	int fd;
 
-	*buffer = (struct buffer){ .fd = open_event(switches, pid, cpu) };
+	*buffer = (struct buffer){ NULL, open_event(switches, pid, cpu), -1 };
 	if (buffer->fd < 0)
 		return errno == ENODEV;	/* it is offline */
 	buffer->page = mmap(NULL, getpagesize() + BUFFER_BYTES, PROT_READ | PROT_WRITE,
@@ -72,34 +77,35 @@ static bool open_buffer(struct buffer *buffer, pid_t pid, int cpu, int tracepoin
 		buffer->page = NULL;
 		return false;
 	}
-	if (!tracepoint)
+	if (!recording->tracepoint)
 		return true;
-	fd = open_event(barriers, pid, cpu);
-	return fd >= 0 && !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
+	buffer->barriers_fd = open_event(barriers, pid, cpu);
+	return buffer->barriers_fd >= 0 &&
+	       !ioctl(buffer->barriers_fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
 }
 
-static void close_buffers(struct recording *recording)
+static void close_buffer(struct buffer *buffer)
 {
-	for (int cpu = 0; cpu < recording->cpus; cpu++) {
-		struct buffer *buffer = &recording->buffers[cpu];
-
-		/* That gives back the memory that a user may lock. */
-		if (buffer->page)
-			munmap(buffer->page, getpagesize() + BUFFER_BYTES);
-		close(buffer->fd);
-	}
+	/* That gives back the memory that a user may lock. */
+	if (buffer->page)
+		munmap(buffer->page, getpagesize() + BUFFER_BYTES);
+	close(buffer->barriers_fd);
+	close(buffer->fd);
+	*buffer = (struct buffer){ NULL, -1, -1 };
 }
 
 bool start_recording(struct recording *recording, pid_t pid, int tracepoint)
 {
-	*recording = (struct recording){ .cpus = sysconf(_SC_NPROCESSORS_CONF) };
+	*recording = (struct recording){
+		.pid = pid, .tracepoint = tracepoint, .cpus = sysconf(_SC_NPROCESSORS_CONF),
+	};
 	recording->buffers = resized(NULL, recording->cpus, sizeof(struct buffer));
 	for (int cpu = 0; cpu < recording->cpus; cpu++) {
-		if (!open_buffer(&recording->buffers[cpu], pid, cpu, tracepoint)) {
+		if (!open_buffer(recording, cpu)) {
 			int error = errno;
 
-			recording->cpus = cpu + 1;
-			close_buffers(recording);
+			for (; cpu >= 0; cpu--)
+				close_buffer(&recording->buffers[cpu]);
 			recording->cpus = 0;
 			errno = error;
 			return false;
@@ -144,6 +150,10 @@ static void add_event(struct recording *recording, const struct perf_event_heade
 		return;
 	}
 
+	recording->switches += event.kind == SWITCH_OUT;
+	recording->exits += event.kind == EXIT;
+	if (recording->ended)
+		return;
 	if (recording->count == recording->room) {
 		recording->room = 2 * recording->room ?: 4096;
 		recording->events = resized(recording->events, recording->room, sizeof(event));
@@ -173,6 +183,46 @@ static void drain(struct recording *recording, int cpu)
 	__atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
 }
 
+void drain_recording(struct recording *recording)
+{
+	for (int cpu = 0; cpu < recording->cpus; cpu++) {
+		if (recording->buffers[cpu].page)
+			drain(recording, cpu);
+	}
+}
+
+/* A CPU that goes offline ends its events for good. The only sign is that their time stops. */
+static bool has_stopped(const struct buffer *buffer)
+{
+	struct {
+		uint64_t value, time;
+	} first, second;
+
+	return read(buffer->fd, &first, sizeof(first)) != sizeof(first) ||
+	       read(buffer->fd, &second, sizeof(second)) != sizeof(second) ||
+	       first.time == second.time;
+}
+
+static void follow_hotplug(struct recording *recording, int cpu)
+{
+	struct buffer *buffer = &recording->buffers[cpu];
+	bool was_online = buffer->page, opened, online;
+
+	if (was_online && !has_stopped(buffer))
+		return;
+	if (was_online)
+		drain(recording, cpu);
+	close_buffer(buffer);
+
+	opened = open_buffer(recording, cpu);
+	online = !opened || buffer->page;
+	if (!opened)
+		close_buffer(buffer);
+	recording->cpu_changes += was_online || online;
+	/* It has switched tasks since it came on. */
+	recording->lost += online;
+}
+
 static int by_time(const void *a, const void *b)
 {
 	const struct event *one = a, *other = b;
@@ -184,7 +234,9 @@ void record(struct recording *recording, int seconds, pid_t child)
 {
 	struct pollfd *fds = resized(NULL, recording->cpus + 1, sizeof(*fds));
 	struct pollfd *ended = &fds[recording->cpus];
-	double start = now(), left;
+	/* A task's own events outlast a CPU. */
+	bool by_cpu = recording->pid == -1;
+	double start = now(), longest = by_cpu ? CHECK_SECONDS : 60, left;
 
 	for (int cpu = 0; cpu < recording->cpus; cpu++)
 		fds[cpu] = (struct pollfd){ recording->buffers[cpu].fd, POLLIN };
@@ -193,17 +245,41 @@ void record(struct recording *recording, int seconds, pid_t child)
 	/* It sleeps as long as it can, since each time that it runs it is an outsider. */
 	while ((left = start + seconds - now()) > 0 && !ended->revents &&
 	       recording->count < MOST_EVENTS) {
-		poll(fds, recording->cpus + 1, 1 + 1000 * (left < 60 ? left : 60));
+		poll(fds, recording->cpus + 1, 1 + 1000 * (left < longest ? left : longest));
+		drain_recording(recording);
 		for (int cpu = 0; cpu < recording->cpus; cpu++) {
-			if (recording->buffers[cpu].page)
-				drain(recording, cpu);
+			if (by_cpu) {
+				follow_hotplug(recording, cpu);
+				fds[cpu].fd = recording->buffers[cpu].fd;
+			}
 			if (fds[cpu].revents & POLLHUP)
 				fds[cpu].fd = -1;
 		}
 	}
 	recording->seconds = now() - start;
-	close_buffers(recording);
+	recording->ended = true;
+	/* Nothing needs the later counts of a whole machine. */
+	if (by_cpu)
+		stop_recording(recording);
 	qsort(recording->events, recording->count, sizeof(*recording->events), by_time);
+}
+
+void stop_recording(struct recording *recording)
+{
+	for (int cpu = 0; cpu < recording->cpus; cpu++)
+		close_buffer(&recording->buffers[cpu]);
+}
+
+const char *what_was_lost(const struct recording *recording)
+{
+	const char *hotplug = !recording->cpu_changes ? "" :
+		text_of("A CPU went off or came on, and is not seen for up to %.2f seconds after it comes on.%s",
+			CHECK_SECONDS, recording->lost ? " " : "");
+
+	if (!recording->lost)
+		return *hotplug ? hotplug : NULL;
+	return text_of("%sAt least %" PRIu64 " records were lost, so the figures are too low.",
+		       hotplug, recording->lost);
 }
 
 int parse_seconds(const char *text)

@@ -13,6 +13,7 @@
 
 #include "base/caller.h"
 #include "base/text.h"
+#include "system/process.h"
 #include "trace/barrier.h"
 #include "trace/census.h"
 #include "trace/interval.h"
@@ -20,6 +21,8 @@
 #include "trace/watch.h"
 
 #define GRACE_SECONDS	2
+#define RAISED_PRIVILEGE \
+	"The recording went blind: the kernel hides a program that is setuid, setgid, unreadable or has capabilities. Root outside a container sees it."
 
 static pid_t group;
 
@@ -59,6 +62,7 @@ static uint64_t direct_gap(void)
 	close(gate);
 	if (recorded)
 		record(&recording, 1, child);
+	stop_recording(&recording);
 	waitpid(child, NULL, 0);
 
 	gaps = resized(NULL, recording.count + 1, sizeof(*gaps));
@@ -71,7 +75,7 @@ static uint64_t direct_gap(void)
 	return count ? 3 * median_interval(gaps, count).median : 0;
 }
 
-static const char *why_blind(int error)
+static const char *why_no_events(int error)
 {
 	char level[16];
 
@@ -85,6 +89,11 @@ static const char *why_blind(int error)
 		return text_of("perf events are forbidden, as kernel.perf_event_paranoid is %s; run it as root",
 			       level);
 	return text_of("perf events are forbidden here: %s", strerror(error));
+}
+
+static const char *not_recorded(const char *why)
+{
+	return text_of("No switches were recorded: %s.", why);
 }
 
 /* In a container, other processes would look like the idle task. */
@@ -106,6 +115,18 @@ static void pass_on(int number)
 	kill(-group, number);
 	signal(number, SIG_DFL);
 	raise(number);
+}
+
+/* Under nohup, or in a script's background, a signal that is ignored stays so. */
+static void pass_on_signals(void)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0 };
+	struct sigaction action;
+
+	for (const int *number = numbers; *number; number++) {
+		if (!sigaction(*number, NULL, &action) && action.sa_handler != SIG_IGN)
+			signal(*number, pass_on);
+	}
 }
 
 static void __attribute__((noreturn)) become_program(char **program, bool quiet, int report)
@@ -144,9 +165,51 @@ static void finish(struct workload *workload)
 			workload->status = shell_status(status);
 		if (now() > deadline)
 			kill(-group, SIGKILL);
-		if (!pid)
-			usleep(10000);
+		if (pid)
+			continue;
+		/* One that has become another user takes no signal from this one. */
+		workload->survived = now() > deadline + GRACE_SECONDS && kill(-group, 0);
+		if (workload->survived)
+			break;
+		drain_recording(&workload->recording);
+		usleep(10000);
 	}
+	drain_recording(&workload->recording);
+	stop_recording(&workload->recording);
+}
+
+/*
+ * At an exec that raises privilege, the kernel ends a task's events, and records
+ * that as an exit. So look for a process that outlives its exit.
+ */
+static bool one_outlived_its_exit(const struct workload *workload)
+{
+	const struct recording *recording = &workload->recording;
+	bool *later = zeroed(PID_LIMIT, sizeof(*later)), started = false;
+	struct process process;
+
+	for (size_t i = recording->count; i--;) {
+		const struct event *event = &recording->events[i];
+
+		if (event->tid <= 0)
+			continue;
+		if (event->kind == EXIT && event->pid == event->tid && !later[event->tid] &&
+		    read_process(&process, event->pid) && !process.exiting)
+			return true;
+		later[event->tid] = true;
+		started |= event->kind == EXEC && event->pid == workload->child;
+	}
+	return !started && !recording->lost;
+}
+
+/* If it has ended since, the kernel has counted switches that have no record. */
+static bool switches_are_missing(const struct workload *workload)
+{
+	const struct recording *recording = &workload->recording;
+
+	/* A task switches a few times before its records start, and after they end. */
+	return !recording->lost &&
+	       workload->switches > 1.1 * recording->switches + 4 * recording->exits + 10;
 }
 
 static long switches_of_children(void)
@@ -175,21 +238,26 @@ static void watch_program(struct workload *workload, int seconds, bool quiet)
 		become_program(workload->program, quiet, report[1]);
 	group = workload->child;
 	setpgid(group, group);
-	signal(SIGINT, pass_on);
-	signal(SIGTERM, pass_on);
-	signal(SIGHUP, pass_on);
+	pass_on_signals();
 
 	if (own && !start_recording(recording, workload->child, 0))
-		workload->blind = why_blind(errno);
+		workload->blind = not_recorded(why_no_events(errno));
 	close(report[1]);
 	close(gate);
 	if (read(report[0], &error, sizeof(error)) > 0)
 		errx(1, "cannot run %s: %s", visible(*workload->program), strerror(error));
 
 	record(recording, seconds, workload->child);
+	if (own && !workload->blind && one_outlived_its_exit(workload))
+		workload->blind = RAISED_PRIVILEGE;
 	take_census();
 	finish(workload);
 	workload->switches += switches_of_children();
+	if (own && !workload->blind && switches_are_missing(workload))
+		workload->blind = RAISED_PRIVILEGE;
+	/* The kernel's count has only those that were waited for. */
+	if (workload->survived)
+		workload->switches = -1;
 }
 
 void watch(struct workload *workload, int seconds, bool quiet)
@@ -197,8 +265,8 @@ void watch(struct workload *workload, int seconds, bool quiet)
 	take_census();
 	workload->whole = sees_every_process() && start_recording(&workload->recording, -1, 0);
 	if (!workload->whole && workload->unit_count)
-		workload->blind = sees_every_process() ? why_blind(errno) :
-			"processes outside this container cannot be seen";
+		workload->blind = not_recorded(sees_every_process() ? why_no_events(errno) :
+					       "processes outside this container cannot be seen");
 
 	if (workload->program)
 		watch_program(workload, seconds, quiet);

@@ -17,10 +17,11 @@ struct workload {
 	bool whole;
 	/* If not, a shorter gap between two of its tasks had no room for another. */
 	uint64_t direct_ns;
-	const char *blind;	/* why nothing was recorded, or NULL */
-	long switches;		/* as the kernel counted them for the program */
+	const char *blind;	/* a sentence on why the recording is of no use, or NULL */
+	long switches;		/* as the kernel counted them for the program, or -1 */
 	bool stopped;		/* the program was still running */
-	int status;		/* if not, how it ended, as a shell has it */
+	bool survived;		/* and some of it could not be ended */
+	int status;		/* how it ended, as a shell has it */
 };
 
 /* With @quiet, the program's output goes to standard error. */

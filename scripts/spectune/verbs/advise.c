@@ -2,7 +2,6 @@
 /* `spectune advise`: what the patches would gain, told on a kernel without them. */
 #include <err.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "base/usage.h"
+#include "system/cgroup.h"
 #include "system/features.h"
 #include "system/prospects.h"
 #include "system/unit.h"
@@ -42,15 +42,13 @@ static const char *command_for(const struct workload *workload)
 	const char *command;
 
 	if (workload->unit_count) {
-		command = "spectune enable --protect --domain=services --";
+		command = "spectune enable --protect --sandbox --domain=services --";
 		for (int i = 0; i < workload->unit_count; i++)
 			command = text_of("%s %s", command, shell_word(workload->units[i].id));
 		return command;
 	}
 
-	/* Root's programs may drop privileges, which only a named domain survives. */
-	command = geteuid() ? "spectune run --protect --domain --" :
-			      "spectune run --protect --domain=program --";
+	command = "spectune run --protect --sandbox --domain --";
 	for (char **word = workload->program; *word; word++)
 		command = text_of("%s %s", command, shell_word(*word));
 	return command;
@@ -59,31 +57,35 @@ static const char *command_for(const struct workload *workload)
 static void add_caveats(const char **caveat, const struct workload *workload, bool counted)
 {
 	if (workload->blind)
-		*caveat++ = text_of("No switches were recorded: %s.%s", workload->blind, !counted ? "" :
+		*caveat++ = text_of("%s%s", workload->blind, !counted ? "" :
 				    " The figures are only limits, from the kernel's count of the program's switches.");
 	else if (!workload->whole)
 		*caveat++ = "Only this program's own switches could be seen, so each figure is a range: from no other process on its CPUs, to one in every gap. Root outside a container sees them all.";
-	if (workload->recording.lost)
-		*caveat++ = text_of("At least %" PRIu64 " records were lost, so the figures are too low.",
-				    workload->recording.lost);
-	if (workload->program && workload->stopped)
+	if (what_was_lost(&workload->recording))
+		*caveat++ = what_was_lost(&workload->recording);
+	if (workload->survived)
+		*caveat++ = text_of("The program could not be stopped, as it has become another user. Its process group is %d.",
+				    workload->child);
+	else if (workload->program && workload->stopped)
 		*caveat++ = "The program was still running, and was stopped; --seconds gives it longer.";
 	else if (workload->program && workload->status)
 		*caveat++ = text_of("The program failed, with status %d.", workload->status);
 	if (!ibpb_conditional())
 		*caveat++ = "The figures are for a boot with conditional barriers, which this is not.";
-	*caveat++ = "--protect guards the workload from others. The stock prctl also guards others from it, as --sandbox would, for up to twice our barriers.";
+	*caveat++ = "Both figures are for barriers in both directions. The workload's processes would trust each other, which under the stock prctl they do not.";
 	*caveat = "A barrier also leaves the branch predictors cold. That cost depends on the workload, and is not included.";
 }
 
 static struct forecast forecast_for(const struct workload *workload, struct barrier_cost cost)
 {
 	struct prediction barriers = predict(workload);
-	bool counted = !workload->blind || !workload->unit_count;
+	bool counted = !workload->blind || (!workload->unit_count && workload->switches >= 0);
 	double seconds = counted ? workload->recording.seconds : NAN;
 	double each = cost.unknown ? NAN : cost.ns.median / 1e9 / seconds;
 	double one = barriers.fewest.stock - barriers.fewest.ours;
-	double other = barriers.most.stock - barriers.most.ours;
+	/* At best, each switch that was not seen was within the workload. */
+	double other = workload->blind ? workload->switches :
+					 barriers.most.stock - barriers.most.ours;
 	struct forecast forecast = {
 		{ barriers.fewest.stock / seconds, barriers.most.stock / seconds },
 		{ barriers.fewest.ours / seconds, barriers.most.ours / seconds },
@@ -187,7 +189,7 @@ static void print_json_forecast(const struct forecast *forecast, const struct wo
 {
 	json_object("predicted", JSON_INLINE);
 	json_real("seconds", workload->recording.seconds, 3);
-	json_bool("saw_everything", workload->whole && !workload->recording.lost);
+	json_bool("saw_everything", workload->whole && !what_was_lost(&workload->recording));
 	json_number("lost_records", workload->recording.lost);
 	print_json_range("stock_barriers_per_second", forecast->stock, 1);
 	print_json_range("spectune_barriers_per_second", forecast->ours, 1);
@@ -245,8 +247,13 @@ static void add_unit(struct workload *workload, const char *name)
 	if (geteuid())
 		errx(1, "--unit watches other users' processes, so it needs root");
 	unit = need_unit(name);
+	if (why_no_cgroups())
+		errx(1, "cannot watch %s: %s", unit.id, why_no_cgroups());
 	if (!unit.cgroup && *unit.parts)
 		errx(1, "%s runs nothing itself; name its parts: %s", unit.id, unit.parts);
+	if (!unit_is(unit.id, ".service") && !unit_is(unit.id, ".scope") &&
+	    !unit_is(unit.id, ".slice"))
+		errx(1, "%s is not a service, a scope or a slice, so it cannot have a policy", unit.id);
 	if (!unit.cgroup)
 		errx(1, "%s runs nothing now; start it, and give it some work", unit.id);
 	workload->units[workload->unit_count++] = unit;

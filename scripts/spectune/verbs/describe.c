@@ -23,31 +23,6 @@ static const struct {
 			"IBPB is always-on: every switch between processes has a barrier; see spectre_v2_user=" },
 };
 
-static const struct {
-	const char *key, *text;
-} reasons[] = {
-	{ "mode", "it or an ancestor set an IBPB mode of its own" },
-	{ "stock-prctl", "it or an ancestor had PR_SPEC_INDIRECT_BRANCH protection, by its own call or through seccomp" },
-	{ "request", "it or an ancestor asked to leave, or started a domain of its own" },
-	{ "policy", "it was given a direction without a domain" },
-	{ "credentials", "it or an ancestor changed its user, groups, capabilities or user namespace; a named domain survives that" },
-	{ "dumpable", "it or an ancestor made itself undumpable" },
-	{ "exec", "it or an ancestor ran another program; a named domain survives that" },
-	{ "privilege", "it or an ancestor gained privilege by running a program" },
-	{ "shared-memory", "it shares the memory of another process, and has not run a program since" },
-	{ "threads", "some of its threads are root's and some are not" },
-	{ "moved", "it or an ancestor was moved out of the domain's cgroup" },
-};
-
-static const char *explain_outside(const char *key)
-{
-	for (size_t i = 0; i < sizeof(reasons) / sizeof(*reasons); i++) {
-		if (!strcmp(key, reasons[i].key))
-			return reasons[i].text;
-	}
-	return key;
-}
-
 static void print_json(const struct process *process, pid_t pid)
 {
 	json_begin();
@@ -75,18 +50,29 @@ static bool only_protected(const struct process *process)
 	       !process->cause[STOCK_PRCTL] && !process->cause[SECCOMP];
 }
 
+static const char *companions(const struct process *process)
+{
+	const char *whose = process->user < 0 ? "" : text_of(" of user %lld", process->user);
+
+	if (!strcmp(process->side, "root"))
+		return text_of("the processes%s that have CAP_SYS_ADMIN", whose);
+	if (!strcmp(process->side, "partial"))
+		return text_of("the processes%s that have only part of root's privilege", whose);
+	return text_of("the unprivileged processes%s", whose);
+}
+
 static void print_domain(const struct process *process)
 {
 	if (*process->side)
-		printf("Domain:     %s, with %s\n", visible(process->domain),
-		       strcmp(process->side, "root") ? "those that are not root's" :
-						       "root's processes");
+		printf("Domain:     %s%s, with %s\n", visible(process->domain),
+		       process->automatic ? " (automatic)" : "", companions(process));
 	else if (*process->token)
 		printf("Domain:     #%.8s, which a process started\n", process->token);
 
 	if (*process->outside)
 		printf("Outside:    %s%s: %s\n",
-		       *process->domain ? "it is kept out of " : "it left its domain",
+		       *process->domain ? "it is kept out of " :
+		       strcmp(process->outside, "conflict") ? "it left its domain" : "it trusts nobody",
 		       visible(process->domain), explain_outside(process->outside));
 }
 
@@ -95,6 +81,8 @@ static void print_text(const struct process *process, pid_t pid)
 	bool pays = false;
 
 	printf("Process:    %d (%s)\n", pid, visible(process->name));
+	if (*process->unit)
+		printf("Unit:       %s\n", visible(process->unit));
 	printf("IBPB mode:  %s\n", process->ibpb);
 	print_domain(process);
 	for (int i = 0; i < CAUSES; i++) {

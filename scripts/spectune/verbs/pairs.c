@@ -3,7 +3,6 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -125,9 +124,8 @@ static void print_text(const struct tally *tally, const struct recording *record
 		table_print(&table);
 	printf("%lu barriers in %.1f seconds%s.\n", tally->barriers, recording->seconds,
 	       rows < tally->count ? "; --json lists every pair" : "");
-	if (recording->lost)
-		printf("At least %" PRIu64 " records were lost, so the counts are too low.\n",
-		       recording->lost);
+	if (what_was_lost(recording))
+		print_wrapped(what_was_lost(recording), 0);
 }
 
 static void print_process(const char *key, pid_t pid)
@@ -145,6 +143,7 @@ static void print_json(const struct tally *tally, const struct recording *record
 	json_real("seconds", recording->seconds, 3);
 	json_number("barriers", tally->barriers);
 	json_number("lost_records", recording->lost);
+	json_number("cpu_changes", recording->cpu_changes);
 	json_array("pairs", JSON_LINES);
 	for (size_t i = 0; i < tally->count; i++) {
 		json_object(NULL, JSON_INLINE);

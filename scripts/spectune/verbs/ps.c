@@ -39,9 +39,13 @@ static const char *mode_column(const struct process *process)
 
 static const char *domain_column(const struct process *process)
 {
+	bool rest = !strcmp(process->side, "rest");
+
+	if (*process->side && process->user >= 0)
+		return text_of("%s (uid %lld%s%s)", process->domain, process->user,
+			       rest ? "" : ", ", rest ? "" : process->side);
 	if (*process->side)
-		return text_of("%s%s", process->domain,
-			       strcmp(process->side, "root") ? "" : " (root)");
+		return rest ? process->domain : text_of("%s (%s)", process->domain, process->side);
 	if (*process->token)
 		return text_of("#%.8s", process->token);
 	return *process->outside ? text_of("(outside: %s)", process->outside) : "-";
