@@ -142,6 +142,8 @@ static void print_prometheus(bool enabled)
 {
 	struct status status;
 
+	metric_family("spectune_module_loaded", "gauge", "Whether the module is loaded.");
+	printf("spectune_module_loaded %d\n", module_loaded());
 	metric_family("spectune_stats_enabled", "gauge", "Whether the counters are counting.");
 	printf("spectune_stats_enabled %d\n", enabled);
 	metric_family("spectune_active", "gauge", "Whether a feature is active.");
@@ -186,7 +188,9 @@ int command_stats(int argc, char **argv)
 	if (prometheus && (json || interval))
 		bad_usage(EXIT_USAGE, "--prometheus goes with neither --json nor --interval");
 
-	need_module();
+	/* A collector keeps its last file if this fails, and that file would go stale. */
+	if (!prometheus)
+		need_module();
 	read_line(line, sizeof(line), MODULE_DIR "/stats_enabled");
 	enabled = line[0] == '1';
 	find_counters();
