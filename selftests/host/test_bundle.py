@@ -86,7 +86,7 @@ class Bundle(Case):
     def test_the_mode_stays_while_other_tasks_are_tagged(self):
         for mode, other in ("off", "on"), ("on", "off"):
             said, = self.guest(
-                "spectune run --untrusted -- sleep 60 & sleep 2\n"
+                "spectune run --untrusted --fallback -- sleep 60 & sleep 2\n"
                 "spectune-bundle/spectune-bench --times --samples 1 "
                 "ht-protect-call",
                 flags=f"ht_protect={mode}")

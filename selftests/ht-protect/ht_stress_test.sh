@@ -28,8 +28,9 @@ for_a_while() {
 	kill $! && { wait $! || [ $? = 143 ]; }
 }
 
+# The mode keeps changing, and is often not "on".
 tagged() {
-	exec spectune run --untrusted -- "$@"
+	exec spectune run --untrusted --fallback -- "$@"
 }
 
 toggle() {

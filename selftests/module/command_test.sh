@@ -16,13 +16,53 @@ mode_is() {
 }
 
 run_sets_the_modes() {
-	mode_is none spectune run --
+	mode_is none env
 	mode_is protect spectune run --protect
 	mode_is sandbox,protect,locked,shared,keep-exec \
 		as_user_tool spectune run --lock --domain --sandbox --protect --
 	mode_is sandbox,protect,locked spectune run --sandbox --lock -- spectune run --protect --
-	mode_is sandbox,locked as_user_tool spectune run --untrusted --
-	gives 0 'Cookie: +tagged' spectune run --untrusted -- sh -c "$myself"
+}
+
+a_domain_without_a_direction_has_both() {
+	mode_is sandbox,protect,shared,keep-exec as_user_tool spectune run --domain --
+	mode_is sandbox,protect,shared spectune run --domain --
+	mode_is sandbox,protect,locked,shared spectune run --domain=web --lock --
+	mode_is protect,shared spectune run --domain --protect --
+}
+
+roots_domain_needs_no_no_new_privs() {
+	gives 0 'NoNewPrivs:.0' spectune run --domain -- cat /proc/self/status
+	gives 0 'NoNewPrivs:.1' as_user_tool spectune run --domain -- cat /proc/self/status
+	gives 0 '^Domain: +pid-[0-9]+ \(automatic\), with the unprivileged processes of user 65534$' \
+		spectune run --domain -- as_user_tool sh -c "$myself"
+}
+
+a_containers_root_is_a_user() {
+	mode_is sandbox,protect,shared,keep-exec unshare -r spectune run --domain --
+	gives 125 'needs root, outside any container' unshare -r spectune run --domain=web -- true
+}
+
+# It is PID 1 to itself, but /proc is still the host's.
+run_gives_the_policy_to_no_other_process() {
+	mode_is sandbox,protect,shared unshare -pf spectune run --domain --
+	is "$(field /proc/1/status SpeculationIBPBMode)" none
+}
+
+a_refused_domain_stops_the_program_or_is_told() {
+	set -- spectune run --protect -- spectune run --domain
+	gives 125 'has asked for protection of its own' "$@" -- echo ran
+	! grep -q ran "$out" || fail "the program ran"
+	gives 0 'runs without its domain' "$@" --fallback -- true
+	mode_is sandbox,protect "$@" --fallback --
+}
+
+the_program_gets_the_callers_signals_and_limits() {
+	set -- grep -hE '^Sig(Blk|Ign)|open files' /proc/self/status /proc/self/limits
+	# shellcheck disable=SC3045 # BusyBox and dash have it
+	ulimit -Sn 100
+	[ "$(careless_tool "$@")" != "$("$@")" ] || fail "careless_tool changes nothing"
+	is "$(careless_tool spectune run --protect -- "$@")" "$(careless_tool "$@")"
+	is "$(spectune run --protect -- "$@")" "$("$@")"
 }
 
 a_lock_does_not_deny_protection() {
@@ -39,12 +79,15 @@ run_exits_as_env_does() {
 	gives 127 'cannot run no-such' spectune run --protect -- no-such
 	gives 126 'cannot run /proc' spectune run --protect -- /proc
 	gives 125 "unknown option '--protcet'" spectune run --protcet -- true
+	gives 125 'name a policy' spectune run -- true
+	gives 125 'name a policy' spectune run --fallback -- true
 	gives 125 'name the program' spectune run --protect
 }
 
 run_never_starts_a_program_without_its_setting() {
-	gives 125 'mode is locked' spectune run --lock -- spectune run --domain -- touch "$scratch/ran"
-	gives 125 'SPEC_ALLOW' seccomp_tool spectune run --domain -- touch "$scratch/ran"
+	gives 125 'mode is locked' \
+		as_user_tool spectune run --lock -- spectune run --domain -- touch "$scratch/ran"
+	gives 125 'SPEC_ALLOW' seccomp_tool as_user_tool spectune run --domain -- touch "$scratch/ran"
 	[ ! -e "$scratch/ran" ] || fail "the program ran"
 }
 
@@ -120,6 +163,30 @@ stats_in_every_form() {
 	gives 2 'not a number' spectune stats --interval 0
 }
 
+metrics_do_not_go_stale_without_the_module() {
+	load_module
+	spectune set ht-protect on
+	gives 0 '^spectune_active\{feature="ht-protect"\} 1' spectune stats --prometheus
+	grep -qx 'spectune_module_loaded 1' "$out" || fail "$(cat "$out")"
+	spectune set ht-protect off
+	unload_module
+	gives 0 '^spectune_active\{feature="ht-protect"\} 0' spectune stats --prometheus
+	grep -qx 'spectune_module_loaded 0' "$out" || fail "$(cat "$out")"
+	! grep _total "$out" || fail "counters without the module"
+	gives 1 modprobe spectune stats
+}
+
+messages_pass_no_control_character_on() {
+	load_module
+	for verb in '' status 'run --protect --' 'set stats' 'stats --interval' 'advise --' \
+		'pairs --seconds'; do
+		# ESC, CSI in UTF-8 and alone, and a right-to-left override.
+		# shellcheck disable=SC2086 # several words
+		spectune $verb "$(printf 'é\033\302\233\233\342\200\256')" >"$out" 2>&1
+		grep -qF 'é\x1b\xc2\x9b\x9b\xe2\x80\xae' "$out" || fail "$verb: $(od -c "$out")"
+	done
+}
+
 recipe_for_an_audio_server() {
 	mode_is protect as_user_tool env AUDIO_SERVER=env audio.sh
 }
@@ -139,7 +206,11 @@ fallback_prefers_the_modes() {
 	gives 0 '"barrier_causes": \["protect"\]' spectune run --protect --fallback -- sh -c "$myself --json"
 }
 
-run_cases run_sets_the_modes a_lock_does_not_deny_protection run_exits_as_env_does \
+run_cases run_sets_the_modes a_domain_without_a_direction_has_both \
+	roots_domain_needs_no_no_new_privs a_containers_root_is_a_user \
+	run_gives_the_policy_to_no_other_process a_refused_domain_stops_the_program_or_is_told \
+	the_program_gets_the_callers_signals_and_limits metrics_do_not_go_stale_without_the_module \
+	messages_pass_no_control_character_on a_lock_does_not_deny_protection run_exits_as_env_does \
 	run_never_starts_a_program_without_its_setting a_domain_has_no_barriers_inside \
 	status_needs_neither_module_nor_root status_says_why_a_process_pays \
 	status_claims_no_more_than_holds set_names_the_cause stats_in_every_form \

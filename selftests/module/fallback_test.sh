@@ -17,8 +17,9 @@ it_uses_the_stock_prctl() {
 	is "$(stock_state spectune run --protect --lock --fallback --)" "conditional force disabled"
 }
 
-a_domain_alone_asks_for_nothing() {
-	is "$(stock_state spectune run --domain --fallback --)" "conditional enabled"
+a_domain_alone_has_both_directions() {
+	is "$(stock_state spectune run --domain --fallback --)" "conditional disabled"
+	is "$(spectune run --domain --fallback -- grep -c 'NoNewPrivs:.0' /proc/self/status)" 1
 }
 
 the_barriers_are_issued() {
@@ -28,4 +29,4 @@ the_barriers_are_issued() {
 		fail "too few"
 }
 
-run_cases it_uses_the_stock_prctl a_domain_alone_asks_for_nothing the_barriers_are_issued
+run_cases it_uses_the_stock_prctl a_domain_alone_has_both_directions the_barriers_are_issued

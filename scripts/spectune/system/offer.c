@@ -91,6 +91,9 @@ bool leaks_to_siblings(void)
 		"mds", "l1tf", "tsx_async_abort", "mmio_stale_data", "tsa", NULL
 	};
 
+	/* Without /sys, nothing says that it does not. */
+	if (access(CPU_DIR "/vulnerabilities", F_OK))
+		return smt_active();
 	for (const char * const *bug = bugs; *bug && smt_active(); bug++) {
 		const char *state = vulnerability(*bug);
 

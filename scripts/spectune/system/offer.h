@@ -14,8 +14,8 @@ enum row {
 	BOOTED_OFF,
 };
 
-/* A rule needs all that a cgroup needs, and the kernel's table. */
-enum route { TO_PROCESS, TO_CGROUP, BY_RULE };
+/* A rule needs all that a cgroup needs, and the kernel's table. A prctl needs no file. */
+enum route { BY_PRCTL, TO_PROCESS, TO_CGROUP, BY_RULE };
 
 struct offer {
 	enum row row;

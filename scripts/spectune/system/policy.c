@@ -217,7 +217,9 @@ struct handle open_cgroup(const char *directory)
 
 struct handle open_process(pid_t pid)
 {
-	return open_handle(text_of("/proc/%d/%s", pid, on_arm64() ? "spectre_bse" : "ibpb"));
+	const char *who = pid ? text_of("%d", pid) : "self";
+
+	return open_handle(text_of("/proc/%s/%s", who, on_arm64() ? "spectre_bse" : "ibpb"));
 }
 
 int write_policy(struct handle handle, const struct policy *policy)
@@ -243,7 +245,7 @@ bool read_cgroup_policy(const char *directory, struct policy *policy)
 	return true;
 }
 
-static const char *why_not(int error)
+const char *why_refused(int error)
 {
 	switch (error) {
 	case ENOENT:
@@ -271,6 +273,6 @@ bool give_policy(struct policy *policy, struct handle handle, struct refusal *re
 	if (offer.row != GIVES_ALL)
 		return false;
 	error = policy_empty(&offer.given) ? 0 : write_policy(handle, &offer.given);
-	*refusal = (struct refusal){ "its policy", why_not(error) };
+	*refusal = (struct refusal){ "its policy", why_refused(error) };
 	return !error;
 }

@@ -66,9 +66,12 @@ struct handle {
 };
 
 struct handle open_cgroup(const char *directory);
+/* 0 is this process, to which /proc may give another number than getpid() does. */
 struct handle open_process(pid_t pid);
 /* Returns 0 or an errno. A write replaces a cgroup's policy, and adds to a process's. */
 int write_policy(struct handle handle, const struct policy *policy);
+/* What such an errno means. */
+const char *why_refused(int error);
 /* What was written to this cgroup, without the rules. False if it has no such file. */
 bool read_cgroup_policy(const char *directory, struct policy *policy);
 

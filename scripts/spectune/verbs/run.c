@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* `spectune run`: give this process a policy, and become the program. */
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "base/usage.h"
 #include "system/features.h"
+#include "system/offer.h"
 #include "system/policy.h"
 #include "verbs/verbs.h"
 
@@ -49,6 +51,8 @@ static void set(int feature, const char *what, unsigned long which, unsigned lon
 	if (error == EPERM && which == PR_SPEC_IBPB_DOMAIN && why_no_domain())
 		errx(EXIT_OURS, "cannot %s: %s", what, why_no_domain());
 	feature_status(feature, &status);
+	if (!strcmp(status.state, "not-affected"))
+		return;
 	if (strcmp(status.state, "active"))
 		errx(EXIT_OURS, "cannot %s: %s is %s: %s", what, features[feature].name,
 		     status.state, status.reason);
@@ -56,19 +60,37 @@ static void set(int feature, const char *what, unsigned long which, unsigned lon
 	     strerror(error));
 }
 
-static void take_cookie(void)
+/* Returns 0 or an errno. */
+static int write_own(const struct policy *policy)
 {
+	return write_policy(open_process(0), policy);
+}
+
+static void take_cookie(bool fallback)
+{
+	static const struct policy tag = { .tag = true };
+	struct offer offer = kernel_offer(&tag, BY_PRCTL);
 	int error;
 
-	if (!prctl(PR_SCHED_CORE, PR_SCHED_CORE_CREATE, 0UL, 1UL /* the process */, 0UL))
+	if (offer.row != GIVES_ALL && !(fallback && offer.given.tag))
+		errx(EXIT_OURS, "cannot give the program %s: %s", offer.what, offer.why);
+	if (offer.row != GIVES_ALL)
+		warnx("the program runs without %s: %s", offer.what, offer.why);
+	if (!offer.given.tag ||
+	    !prctl(PR_SCHED_CORE, PR_SCHED_CORE_CREATE, 0UL, 1UL /* the process */, 0UL))
 		return;
-	error = errno;
+	if (errno != ENODEV)
+		err(EXIT_OURS, "cannot take a core-scheduling cookie");
 
-	/* Without siblings there is nobody to keep apart. */
-	if (error == ENODEV || !smt_active())
+	/* The prctl refuses while the siblings are offline, but they can come back. */
+	error = write_own(&tag);
+	if (!error || error == ENODEV)
 		return;
-	errx(EXIT_OURS, "cannot take a core-scheduling cookie: %s", error != EINVAL ?
-	     strerror(error) : "the kernel lacks CONFIG_SCHED_CORE; set it, or turn SMT off");
+	warnx("cannot take a core-scheduling cookie for when SMT is turned on: %s",
+	      kernel_offer(&tag, TO_PROCESS).given.tag ? strerror(error) :
+	      "this kernel gives none while it is off");
+	if (!fallback)
+		exit(EXIT_OURS);
 }
 
 static bool has_modes(void)
@@ -110,15 +132,6 @@ static void use_prctls(const struct policy *policy)
 		set(IBPB, "lock the IBPB mode", PR_SPEC_IBPB_MODE, PR_SPEC_IBPB_MODE_LOCK);
 }
 
-static void join_named_domain(const struct policy *policy)
-{
-	struct policy modes = { .mode = policy->mode, .domain = true, .name = policy->name };
-	struct refusal refusal;
-
-	if (!give_policy(&modes, open_process(getpid()), &refusal))
-		errx(EXIT_OURS, "cannot join %s: %s", visible(policy->name), refusal.why);
-}
-
 /* These change credentials before they start the container. */
 static void warn_of_runtime(const char *program)
 {
@@ -126,9 +139,66 @@ static void warn_of_runtime(const char *program)
 
 	for (size_t i = 0; i < sizeof(runtimes) / sizeof(*runtimes); i++) {
 		if (!strcmp(basename(program), runtimes[i]))
-			warnx("what %s starts will leave this domain; use --domain=NAME, or attach to its cgroup",
+			warnx("what %s starts will leave this domain; a domain that root gives would hold it",
 			      runtimes[i]);
 	}
+}
+
+/* Only with this does a domain that a process starts last across exec. */
+static void prepare_own_domain(const char *program)
+{
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL))
+		err(EXIT_OURS, "cannot set no_new_privs");
+	warn_of_runtime(program);
+}
+
+/* An administrator's domain. If it returns false, @policy is left for the prctls to give. */
+static bool join_domain(struct policy *policy, bool fallback, const char *program)
+{
+	struct policy modes = { .mode = policy->mode, .domain = true, .name = policy->name };
+	struct offer offer = kernel_offer(&modes, TO_PROCESS);
+	const char *why = offer.why;
+
+	if (offer.row == GIVES_ALL) {
+		int error = policy_empty(&offer.given) ? 0 : write_own(&offer.given);
+		bool no_administrator = error == EPERM || error == EACCES;
+
+		if (!error)
+			return true;
+		/* A container's root is to the kernel a user like any other. */
+		if (no_administrator && !policy->name) {
+			prepare_own_domain(program);
+			return false;
+		}
+		why = why_refused(error);
+		if (error == EEXIST)
+			why = text_of("%s; start it in a scope of its own, with 'systemd-run --scope'",
+				      why);
+	}
+	if (!fallback)
+		errx(EXIT_OURS, "cannot %s: %s",
+		     policy->name ? text_of("join %s", visible(policy->name)) : "start a domain", why);
+	warnx("the program runs without its domain: %s", why);
+	policy->domain = false;
+	return false;
+}
+
+static void give_modes(struct policy policy, bool fallback, const char *program)
+{
+	bool own_domain = policy.domain && !policy.name && geteuid();
+
+	if (own_domain)
+		prepare_own_domain(program);
+	if (fallback && !has_modes())
+		return use_stock_prctl(&policy);
+
+	if (policy.domain && !own_domain && join_domain(&policy, fallback, program))
+		return;
+	if (policy.domain && fallback && why_no_domain()) {
+		warnx("the program runs without its domain: %s", why_no_domain());
+		policy.domain = false;
+	}
+	use_prctls(&policy);
 }
 
 int command_run(int argc, char **argv)
@@ -150,23 +220,13 @@ int command_run(int argc, char **argv)
 	}
 	if (optind == argc)
 		bad_usage(EXIT_OURS, "name the program to run");
+	need_policy(&policy, EXIT_OURS);
 
 	if (policy.mark)
 		set(BSE, "mark the program", PR_SPEC_BSE, PR_SPEC_FORCE_DISABLE);
-	if (policy.domain && !policy.name) {
-		if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL))
-			err(EXIT_OURS, "cannot set no_new_privs");
-		warn_of_runtime(argv[optind]);
-	}
-
-	if (fallback && !has_modes())
-		use_stock_prctl(&policy);
-	else if (policy.name)
-		join_named_domain(&policy);
-	else
-		use_prctls(&policy);
+	give_modes(policy, fallback, argv[optind]);
 	if (policy.tag)
-		take_cookie();
+		take_cookie(fallback);
 
 	restore_callers_settings();
 	execvp(argv[optind], argv + optind);
