@@ -35,6 +35,8 @@ PROGRAMS := spectune spectune-bench
 
 ifeq ($(MACHINE),x86_64)
 SCRIPTS += $(wildcard upstream/*.sh $(EXAMPLES)/*.json $(EXAMPLES)/*.sh)
+SCRIPTS += services/hooks-0.1.txt ../scripts/spectune/spectune.service
+PROGRAMS += make_install.sh
 PROGRAMS += sandbox_example sigreturn_storm_test32 pti_compat_tool32
 include upstream/upstream.mk
 else
@@ -93,6 +95,10 @@ $(OUTPUT)/spectune: $(wildcard $(addprefix $(COMMAND)/,Makefile *.c */*.[ch])) .
 		    ../VERSION ../scripts/rule $(wildcard ../patches/*/ibpb/*.patch)
 	$(MAKE) -C $(COMMAND) OUTPUT=$(abspath $(OUTPUT)) CC='$(CC)' CFLAGS='$(CFLAGS)' \
 		LDFLAGS='$(LDFLAGS)'
+
+# Under its own name it would hide install(1) in a guest.
+$(OUTPUT)/make_install.sh: ../scripts/install
+	install -D $< $@
 
 $(OUTPUT)/sandbox_example: $(EXAMPLES)/sandbox.c
 	$(call build,$(CC))

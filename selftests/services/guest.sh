@@ -41,10 +41,38 @@ unit() {
 	printf '%s\n' '[Service]' "$@" >"$file"
 }
 
+# shellcheck disable=SC2034 # for the tests
+idle='Type=exec
+ExecStart=/bin/sleep infinity'
+
+# later NAME LINE...: add a drop-in to a service
+later() {
+	folder=/etc/systemd/system/$1.service.d
+	shift
+	mkdir -p "$folder"
+	printf '%s\n' "$@" >"$folder/override.conf"
+}
+
+# start UNIT...: until each has run its program
+start() {
+	systemctl start -- "$@" || fail "$* did not start: $(journalctl -n 10 --output=cat)"
+	for name; do
+		[ "$(main_pid "$name")" != 0 ] || fail "$name has ended: $(journalctl -n 10 --output=cat)"
+		soon grep -q '(sleep) S' "/proc/$(main_pid "$name")/stat"
+	done
+}
+
+# held UNIT: its guard keeps it from starting
+held() {
+	gives 1 'Assertion failed' systemctl start -- "$1"
+	is "$(main_pid "$1")" 0
+}
+
 # All that `spectune enable` may change, but for processes.
 configuration() {
-	find /etc/systemd /run/systemd/system | sort
+	find /etc/systemd /run/systemd/system /run/spectune/may-start 2>/dev/null | sort
 	find /etc/systemd -type f ! -name spectune-job.service -exec cat {} + | cksum
+	cat /etc/spectune/* /proc/spec_rules 2>/dev/null
 	find /sys/fs/cgroup -name ibpb.policy -exec grep -vx -e none -e '' {} + | sort
 }
 
@@ -67,7 +95,7 @@ audit() {
 	read_audit
 }
 
-# journal_has UNIT PATTERN
+# journal_has PRIORITY PATTERN
 journal_has() {
-	journalctl --output=cat | grep -Eq -- "$1.* $2"
+	journalctl --output=cat --priority="$1..$1" | grep -Eq -- "$2"
 }

@@ -21,6 +21,8 @@ holds() {
 	stack.sh warm || fail "it does not serve the page"
 	measure
 	is "$missed" 0
+	# Each entry needs one. A few more guard against tasks that the audit sees only exiting.
+	[ "$barriers" -le $((entries + entries / 20)) ] || fail "$barriers barriers for $entries entries"
 	[ "$barriers" -le 500 ] || fail "$barriers barriers"
 	member "$(main_pid nginx)" web root
 	member "$(pgrep -n -u www-data nginx)" web rest
@@ -38,6 +40,7 @@ gone() {
 
 the_audit_sees_what_is_unprotected() {
 	stack.sh start || fail "it does not start"
+	gives 0 '' spectune reload
 	configuration >/work/before
 	measure
 	is "$barriers" 0
@@ -46,7 +49,7 @@ the_audit_sees_what_is_unprotected() {
 
 it_holds_at_once() {
 	gives 0 'nginx.service has the policy now' \
-		spectune enable --protect --domain=web nginx php8.4-fpm postgresql@17-main
+		spectune enable --protect --domain=web nginx php8.4-fpm postgresql
 	holds
 }
 
@@ -81,11 +84,8 @@ it_holds_after_a_reboot() {
 	holds
 }
 
-# shellcheck disable=SC2086
 disable_leaves_nothing_behind() {
-	gives 0 'keeps its protection until it is restarted' spectune disable $units
-	member "$(main_pid nginx)" web root
-	systemctl restart nginx
+	gives 0 'nginx.service is disabled' spectune disable nginx php8.4-fpm postgresql
 	untouched "$(main_pid nginx)"
 	configuration | diff /work/before - >"$out" || fail "$(cat "$out")"
 }

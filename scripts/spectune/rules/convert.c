@@ -16,6 +16,7 @@
 #include "rules/store.h"
 #include "rules/table.h"
 #include "rules/unitdir.h"
+#include "system/cgroup.h"
 #include "system/unit.h"
 
 #define HOOK_SIGNATURE	"# Written by 'spectune enable'. 'spectune disable' removes it."
@@ -186,12 +187,13 @@ static void withdraw(const struct hook *hook, const struct rules *rules)
 		if (!strcmp(rule->pattern, hook->rule.pattern) && !*table_lines(rule, true))
 			return;
 	}
-	for (const char **folder = running_cgroups(hook->unit); *folder; folder++) {
-		struct handle handle = open_cgroup(*folder);
+	for (const char **path = running_cgroups(hook->unit); *path; path++) {
+		const char *folder = cgroup_directory(*path);
+		struct handle handle = open_cgroup(folder);
 
-		if (read_cgroup_policy(*folder, &found) && is_from(&found, &hook->written) &&
-		    write_policy(handle, &none) && !access(*folder, F_OK))
-			errx(1, "cannot take the old policy from %s", visible(*folder));
+		if (read_cgroup_policy(folder, &found) && is_from(&found, &hook->written) &&
+		    write_policy(handle, &none) && !access(folder, F_OK))
+			errx(1, "cannot take the old policy from %s", visible(folder));
 		close(handle.fd);
 	}
 }

@@ -51,6 +51,8 @@ static const char *next_word(const char **line, struct word *word)
 
 	*word = (struct word){ *c && *c != '#' && *c != ';' ? end : NULL };
 	for (; word->text && *c; c++) {
+		if (!quote && space_at(c) && (valued || *after_spaces(c) != '='))
+			break;
 		if (*c == quote) {
 			quote = 0;
 		} else if (quote) {
@@ -63,8 +65,6 @@ static const char *next_word(const char **line, struct word *word)
 			c = after_spaces(c) + 1;
 			word->spaced = space_at(c);
 			c = after_spaces(c) - 1;
-		} else if (space_at(c)) {
-			break;
 		} else {
 			word->odd |= is_punctuation((const void *)c);
 			*end++ = *c;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How much of a policy the running kernel can give, and why it cannot give the rest. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "system/cgroup.h"
 #include "system/features.h"
 #include "system/offer.h"
 
@@ -117,22 +117,6 @@ static bool can_tag(void)
 	return !prctl(PR_SCHED_CORE, PR_SCHED_CORE_GET, 0UL, 0UL, &cookie) || errno != EINVAL;
 }
 
-/* Without the unified hierarchy systemd leaves every process in its root, if it has one. */
-static bool has_cgroup_v2(void)
-{
-	FILE *file = fopen("/proc/1/cgroup", "re") ?: fopen("/proc/self/cgroup", "re");
-	bool found = false;
-	char line[4096];
-
-	while (file && fgets(line, sizeof(line), file)) {
-		if (!strncmp(line, "0::", 3))
-			found = strcmp(line, "0::/\n") || access("/run/systemd/system", F_OK);
-	}
-	if (file)
-		fclose(file);
-	return found;
-}
-
 static const char *cgroups_closed(void)
 {
 	const char *controller = on_arm64() ? "spectre_bse" : "ibpb";
@@ -140,9 +124,7 @@ static const char *cgroups_closed(void)
 	if (strstr(text_of(",%s,", boot_flag("cgroup_disable") ?: ""), text_of(",%s,", controller)))
 		return text_of("the %s controller is disabled by cgroup_disable=; boot without it",
 			       controller);
-	if (!has_cgroup_v2())
-		return "cgroup v2 is not in use; mount it, or boot with systemd.unified_cgroup_hierarchy=1";
-	return NULL;
+	return why_no_cgroups();
 }
 
 static void learn(void)

@@ -226,10 +226,9 @@ int write_policy(struct handle handle, const struct policy *policy)
 {
 	const char *line = on_arm64() ? text_of("%d\n", policy->mark) :
 					text_of("%s\n", kernel_words(policy));
+	int error = on_arm64() && (policy->mode || policy->domain) ? ENXIO : handle.error;
 
-	if (on_arm64() && (policy->mode || policy->domain))
-		return ENXIO;
-	return handle.error ?: write(handle.fd, line, strlen(line)) < 0 ? errno : 0;
+	return error ?: write(handle.fd, line, strlen(line)) < 0 ? errno : 0;
 }
 
 bool read_cgroup_policy(const char *directory, struct policy *policy)

@@ -35,10 +35,10 @@ static bool overlaps(const struct load *load, const struct rule *rule, const cha
 {
 	if (matches_unit(rule->pattern, pattern) || matches_unit(pattern, rule->pattern))
 		return true;
-	for (const char **folder = running_cgroups(pattern); load->live && *folder; folder++) {
-		char *path = text_of("%s", *folder + strlen(unified_root()));
-
-		for (; *path; *strrchr(path, '/') = '\0') {
+	if (!load->live)
+		return false;
+	for (const char **cgroup = running_cgroups(pattern); *cgroup; cgroup++) {
+		for (char *path = text_of("%s", *cgroup); *path; *strrchr(path, '/') = '\0') {
 			if (rule_matches(rule, path))
 				return true;
 		}

@@ -11,7 +11,7 @@
 #include "rules/pattern.h"
 #include "rules/running.h"
 #include "rules/table.h"
-#include "system/unit.h"
+#include "system/cgroup.h"
 #include "verbs/verbs.h"
 
 static const char *parse_options(int argc, char **argv, struct rule *rule)
@@ -122,12 +122,12 @@ static bool warn_of_lacks(const struct load *load, const struct rule *rule)
 			whole = false;
 		}
 	}
-	for (const char **folder = running_cgroups(rule->pattern); *folder; folder++) {
-		given = rule_offer(rule, *folder).given;
-		if (given.domain && read_cgroup_policy(*folder, &attached) &&
+	for (const char **path = running_cgroups(rule->pattern); *path; path++) {
+		given = rule_offer(rule, *path).given;
+		if (given.domain && read_cgroup_policy(cgroup_directory(*path), &attached) &&
 		    (attached.mode & DIRECTIONS) && !same_domain(&attached, &given)) {
 			warnx("%s trusts nobody until it stops, since \"%s\" was attached to it",
-			      visible(basename(*folder)), policy_text(&attached));
+			      visible(cgroup_name(*path)), policy_text(&attached));
 			whole = false;
 		}
 	}
@@ -139,8 +139,8 @@ static void say_effect(const struct rule *rule)
 	const char *name = rule->pattern;
 	int running = 0;
 
-	while (running_cgroups(name)[running])
-		running++;
+	for (const char **path = running_cgroups(name); *path; path++)
+		running += cgroup_populated(*path);
 	if (!*table_lines(rule, true))
 		printf("%s has the rule, of which this CPU needs nothing.\n", name);
 	else if (is_glob(name))
@@ -192,8 +192,8 @@ int command_enable(int argc, char **argv)
 		bool whole = !load.live || warn_of_lacks(&load, rule);
 
 		if (same)
-			printf("%s has this rule already%s.\n", rule->pattern,
-			       changed ? "" : "; nothing changed");
+			printf("%s has this rule already; %s.\n", rule->pattern,
+			       changed ? "the rules were applied again" : "nothing changed");
 		else if (!load.live)
 			printf("%s has the rule from the next boot of that tree.\n", rule->pattern);
 		if (load.live && whole && (!same || changed))
