@@ -28,6 +28,25 @@ class Install(Case):
         self.assertEqual([p.name for p in self.stage.rglob("*")
                           if not p.is_dir()], ["other"])
 
+    def test_the_boot_unit_is_wanted_and_leaves_no_guard_behind(self):
+        stage = self.tmp / "usr's stage"
+        argv = (f"DESTDIR={stage}", "PREFIX=/usr")
+        self.make("install", *argv, cwd=self.project)
+        unit = stage / "usr/lib/systemd/system/spectune.service"
+        self.assertIn("ExecStart=/usr/bin/spectune reload", unit.read_text())
+        self.assertEqual((unit.parent / "basic.target.wants" / unit.name)
+                         .resolve(), unit.resolve())
+        self.run_(stage / "usr/bin/spectune", "enable", "--root", stage,
+                  "--protect", "nginx")
+        self.assertEqual(*(sorted(str(path.relative_to(folder))
+                                  for path in folder.glob("*.wants/*"))
+                           for folder in (unit.parent,
+                                          stage / "etc/systemd/system")))
+        self.assertTrue([*stage.glob("etc/systemd/system/nginx.service.d/*")])
+        self.make("uninstall", *argv, cwd=self.project)
+        self.assertEqual([p.name for p in stage.rglob("*") if not p.is_dir()],
+                         ["enabled.conf"])
+
     def test_the_command(self):
         command = self.prefix / "bin/spectune"
         self.run_(command, "--version", says=f"spectune {VERSION}\n")
@@ -89,7 +108,7 @@ class Install(Case):
             self.assertIn(line, manual)
             self.assertEqual(
                 set(self.complete(command, "--").split()),
-                {*re.findall(r"--\w*", line), *policy * ("POLICY" in line)})
+                {*re.findall(r"--[\w-]*", line), *policy * ("POLICY" in line)})
 
     def test_completion(self):
         for line, want in (("stat", "status stats"), ("run --p", "--protect"),

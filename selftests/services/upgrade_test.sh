@@ -54,8 +54,8 @@ the_units_run_with_the_old_files() {
 	cd /sys/fs/cgroup || exit
 	echo protect domain=web >system.slice/plain.service/ibpb.policy
 	echo protect domain=bare.service >system.slice/bare.service/ibpb.policy
-	printf '%s\n' 'protect domain=shop-front\x5cx2dend.slice' >"shop.slice/$slice/ibpb.policy"
-	member "$(main_pid first)" "$slice" root
+	printf '%s\n' "protect domain=$slice" >"shop.slice/$slice/ibpb.policy"
+	member "$(main_pid first)" shop-front-end.slice root
 	# And one that has been attached since.
 	echo protect sandbox lock domain=web >system.slice/strict.service/ibpb.policy
 	is "$(hooks_left)" 17

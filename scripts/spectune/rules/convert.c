@@ -170,12 +170,18 @@ struct hooks convert_hooks(struct rules *rules)
 	return hooks;
 }
 
-/* Not what someone has attached since. The hook left out what the kernel refused. */
+/*
+ * Not what someone has attached since. The hook left out what the kernel refused, and did
+ * not know that a kernel with rules takes \xHH in a name for a byte.
+ */
 static bool is_from(const struct policy *found, const struct policy *written)
 {
+	struct policy as_read = { .domain = true, .name = unescaped(written->name ?: "") };
+
 	return !policy_empty(found) && !(found->mode & ~written->mode) &&
 	       found->tag <= written->tag && found->mark <= written->mark && !found->each &&
-	       (!found->domain || same_domain(found, written));
+	       (!found->domain || same_domain(found, written) ||
+		(written->name && same_domain(found, &as_read)));
 }
 
 static void withdraw(const struct hook *hook, const struct rules *rules)
