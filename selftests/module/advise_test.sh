@@ -159,6 +159,15 @@ a_program_that_raises_its_privilege_is_not_taken_for_quiet() {
 	gives 0 'went blind' "$@" --seconds 2 -- sh -c "$scratch/wrapper --prctl sleep 600; true"
 }
 
+a_program_that_becomes_root_is_not_waited_for() {
+	cp "$(command -v become_root_tool)" "$scratch/setuid"
+	chmod 4755 "$scratch/setuid"
+	gives 0 'could not be stopped.* group is [0-9]+' \
+		as_user_tool spectune advise --json --seconds 1 -- "$scratch/setuid" sleep 60
+	kill "$(sed -n 's/.* group is \([0-9]*\).*/\1/p' "$out")" || fail "it had ended"
+	grep -q '"stock_barriers_per_second": null' "$out" || fail "$(cat "$out")"
+}
+
 a_cpu_that_goes_off_and_on_is_seen_again() {
 	gives 0 'A CPU went off or came on' spectune advise --json --seconds 100 -- sh -c \
 		"echo 0 >$cpu/cpu1/online; echo 1 >$cpu/cpu1/online; sleep 1; taskset 2 sh -c '$pipeline'"
@@ -189,5 +198,6 @@ run_cases each_feature_has_its_reason an_emulator_has_no_cost \
 	a_refused_buffer_leaves_limits it_ends_what_it_started \
 	the_suggestion_has_no_control_character_and_means_the_same \
 	both_figures_are_for_both_directions a_program_that_raises_its_privilege_is_not_taken_for_quiet \
+	a_program_that_becomes_root_is_not_waited_for \
 	a_cpu_that_goes_off_and_on_is_seen_again the_callers_signals_and_limits_reach_only_the_program \
 	the_program_stays_text_and_out_of_the_json mistakes_are_named

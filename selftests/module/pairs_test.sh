@@ -9,7 +9,7 @@
 online=/sys/devices/system/cpu/cpu1/online
 
 has_events() {
-	find "/proc/$1/fd" -type l -exec readlink {} \; | grep -q perf_event
+	find "/proc/$1/fd" -type l -exec readlink {} \; 2>/dev/null | grep -q perf_event
 }
 
 start_pairs() {
@@ -24,7 +24,7 @@ barriers_there_are_counted() {
 	before=$(cat $sys/ibpb/stats/barriers)
 	taskset 2 sh -c '/bin/yes | spectune run --protect -- head -c 3000000 >/dev/null'
 	counted=$(($(cat $sys/ibpb/stats/barriers) - before))
-	wait $pairs || fail "pairs failed"
+	wait "$pairs" || fail "pairs failed"
 	named=$(sed -n 's/.*"barriers": \([0-9]*\), "lost_records".*/\1/p' "$scratch/pairs")
 	[ "$counted" -gt 40 ] || fail "only $counted barriers"
 	[ "$named" -ge $((counted - 5)) ] || fail "$named of $counted"

@@ -104,7 +104,7 @@ static void read_domain(struct process *process, pid_t pid)
 /* A name can hold newlines and brackets, so it ends at the last bracket. */
 static bool read_stat(struct process *process, pid_t pid)
 {
-	static const unsigned int pf_exiting = 0x00000004, pf_kthread = 0x00200000;
+	static const unsigned int pf_kthread = 0x00200000;
 	FILE *file = open_in(pid, "stat");
 	char text[512], *name, *end;
 	unsigned int flags;
@@ -121,7 +121,6 @@ static bool read_stat(struct process *process, pid_t pid)
 		return false;
 	snprintf(process->name, sizeof(process->name), "%.*s", (int)(end - name - 1), name + 1);
 	process->kthread = flags & pf_kthread;
-	process->exiting = flags & pf_exiting;
 	return true;
 }
 

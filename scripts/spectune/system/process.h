@@ -18,7 +18,7 @@ struct process {
 	char cgroup[PATH_MAX];	/* its path in cgroup v2 */
 	unsigned int uid;
 	enum side privilege;	/* the side that it would be on, on any kernel */
-	bool kthread, exiting;
+	bool kthread;
 	bool cause[CAUSES];
 	int tagged;		/* -1 if that cannot be told */
 	uint64_t cookie;

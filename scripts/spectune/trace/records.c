@@ -60,7 +60,7 @@ static bool open_buffer(struct recording *recording, int cpu)
 	struct perf_event_attr switches = {
 		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY,
 		.context_switch = 1, .task = 1, .comm = 1, .comm_exec = 1,
-		.inherit = pid > 0, .exclude_kernel = 1, .exclude_hv = 1,
+		.inherit = pid > 0, .mmap = pid > 0, .exclude_kernel = 1, .exclude_hv = 1,
 		.watermark = 1, .wakeup_watermark = BUFFER_BYTES / 4,
 	};
 	struct perf_event_attr barriers = {
@@ -138,6 +138,9 @@ static void add_event(struct recording *recording, const struct perf_event_heade
 		event.kind = EXEC;
 		event.name = text_of("%s", (const char *)&words[2]);
 		break;
+	case PERF_RECORD_MMAP:
+		event.kind = MAP;
+		break;
 	case PERF_RECORD_SAMPLE:
 		/* The stamp, the size, the common fields, the domain, and then the task. */
 		stamp = (const void *)words;
@@ -150,10 +153,6 @@ static void add_event(struct recording *recording, const struct perf_event_heade
 		return;
 	}
 
-	recording->switches += event.kind == SWITCH_OUT;
-	recording->exits += event.kind == EXIT;
-	if (recording->ended)
-		return;
 	if (recording->count == recording->room) {
 		recording->room = 2 * recording->room ?: 4096;
 		recording->events = resized(recording->events, recording->room, sizeof(event));
@@ -181,14 +180,6 @@ static void drain(struct recording *recording, int cpu)
 		tail += size;
 	}
 	__atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
-}
-
-void drain_recording(struct recording *recording)
-{
-	for (int cpu = 0; cpu < recording->cpus; cpu++) {
-		if (recording->buffers[cpu].page)
-			drain(recording, cpu);
-	}
 }
 
 /* A CPU that goes offline ends its events for good. The only sign is that their time stops. */
@@ -246,8 +237,9 @@ void record(struct recording *recording, int seconds, pid_t child)
 	while ((left = start + seconds - now()) > 0 && !ended->revents &&
 	       recording->count < MOST_EVENTS) {
 		poll(fds, recording->cpus + 1, 1 + 1000 * (left < longest ? left : longest));
-		drain_recording(recording);
 		for (int cpu = 0; cpu < recording->cpus; cpu++) {
+			if (recording->buffers[cpu].page)
+				drain(recording, cpu);
 			if (by_cpu) {
 				follow_hotplug(recording, cpu);
 				fds[cpu].fd = recording->buffers[cpu].fd;
@@ -257,17 +249,9 @@ void record(struct recording *recording, int seconds, pid_t child)
 		}
 	}
 	recording->seconds = now() - start;
-	recording->ended = true;
-	/* Nothing needs the later counts of a whole machine. */
-	if (by_cpu)
-		stop_recording(recording);
-	qsort(recording->events, recording->count, sizeof(*recording->events), by_time);
-}
-
-void stop_recording(struct recording *recording)
-{
 	for (int cpu = 0; cpu < recording->cpus; cpu++)
 		close_buffer(&recording->buffers[cpu]);
+	qsort(recording->events, recording->count, sizeof(*recording->events), by_time);
 }
 
 const char *what_was_lost(const struct recording *recording)

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum event_kind { SWITCH_IN, SWITCH_OUT, FORK, EXEC, EXIT, BARRIER };
+enum event_kind { SWITCH_IN, SWITCH_OUT, FORK, EXEC, MAP, EXIT, BARRIER };
 
 struct event {
 	uint64_t time;		/* in nanoseconds */
@@ -24,9 +24,7 @@ struct recording {
 	size_t count, room;
 	uint64_t lost;
 	unsigned int cpu_changes;	/* how often a CPU was found to have gone off or come on */
-	uint64_t switches, exits;	/* up to stop_recording() */
 	double seconds;
-	bool ended;			/* record() has returned, and no more events are kept */
 	pid_t pid;
 	int tracepoint;
 	struct buffer *buffers;
@@ -41,9 +39,6 @@ struct recording {
 bool start_recording(struct recording *recording, pid_t pid, int tracepoint);
 /* For @seconds, or until @child (if not 0) ends. It leaves the events in order. */
 void record(struct recording *recording, int seconds, pid_t child);
-/* After record(), only the counts go on. Call it now and then, so that none is lost. */
-void drain_recording(struct recording *recording);
-void stop_recording(struct recording *recording);
 /* A sentence on what was missed, or NULL. */
 const char *what_was_lost(const struct recording *recording);
 

@@ -13,7 +13,6 @@
 
 #include "base/caller.h"
 #include "base/text.h"
-#include "system/process.h"
 #include "trace/barrier.h"
 #include "trace/census.h"
 #include "trace/interval.h"
@@ -62,7 +61,6 @@ static uint64_t direct_gap(void)
 	close(gate);
 	if (recorded)
 		record(&recording, 1, child);
-	stop_recording(&recording);
 	waitpid(child, NULL, 0);
 
 	gaps = resized(NULL, recording.count + 1, sizeof(*gaps));
@@ -171,45 +169,29 @@ static void finish(struct workload *workload)
 		workload->survived = now() > deadline + GRACE_SECONDS && kill(-group, 0);
 		if (workload->survived)
 			break;
-		drain_recording(&workload->recording);
 		usleep(10000);
 	}
-	drain_recording(&workload->recording);
-	stop_recording(&workload->recording);
 }
 
 /*
- * At an exec that raises privilege, the kernel ends a task's events, and records
- * that as an exit. So look for a process that outlives its exit.
+ * At an exec that raises privilege, the kernel ends the task's events, and records
+ * that as an exit. It does so before it maps the new program's code.
  */
-static bool one_outlived_its_exit(const struct workload *workload)
+static bool went_blind(const struct recording *recording)
 {
-	const struct recording *recording = &workload->recording;
-	bool *later = zeroed(PID_LIMIT, sizeof(*later)), started = false;
-	struct process process;
+	bool *unmapped = zeroed(PID_LIMIT, sizeof(*unmapped));
 
-	for (size_t i = recording->count; i--;) {
+	for (size_t i = 0; i < recording->count; i++) {
 		const struct event *event = &recording->events[i];
 
 		if (event->tid <= 0)
 			continue;
-		if (event->kind == EXIT && event->pid == event->tid && !later[event->tid] &&
-		    read_process(&process, event->pid) && !process.exiting)
+		if (event->kind == EXIT && unmapped[event->tid])
 			return true;
-		later[event->tid] = true;
-		started |= event->kind == EXEC && event->pid == workload->child;
+		if (event->kind == EXEC || event->kind == MAP)
+			unmapped[event->tid] = event->kind == EXEC;
 	}
-	return !started && !recording->lost;
-}
-
-/* If it has ended since, the kernel has counted switches that have no record. */
-static bool switches_are_missing(const struct workload *workload)
-{
-	const struct recording *recording = &workload->recording;
-
-	/* A task switches a few times before its records start, and after they end. */
-	return !recording->lost &&
-	       workload->switches > 1.1 * recording->switches + 4 * recording->exits + 10;
+	return false;
 }
 
 static long switches_of_children(void)
@@ -248,13 +230,11 @@ static void watch_program(struct workload *workload, int seconds, bool quiet)
 		errx(1, "cannot run %s: %s", visible(*workload->program), strerror(error));
 
 	record(recording, seconds, workload->child);
-	if (own && !workload->blind && one_outlived_its_exit(workload))
+	if (own && went_blind(recording))
 		workload->blind = RAISED_PRIVILEGE;
 	take_census();
 	finish(workload);
 	workload->switches += switches_of_children();
-	if (own && !workload->blind && switches_are_missing(workload))
-		workload->blind = RAISED_PRIVILEGE;
 	/* The kernel's count has only those that were waited for. */
 	if (workload->survived)
 		workload->switches = -1;
