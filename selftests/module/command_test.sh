@@ -53,7 +53,7 @@ a_refused_domain_stops_the_program_or_is_told() {
 	gives 125 'has asked for protection of its own' "$@" -- echo ran
 	! grep -q ran "$out" || fail "the program ran"
 	gives 0 'runs without its domain' "$@" --fallback -- true
-	mode_is sandbox,protect "$@" --fallback --
+	mode_is sandbox,protect "$@" --fallback -- 2>/dev/null
 }
 
 the_program_gets_the_callers_signals_and_limits() {
@@ -103,8 +103,10 @@ a_domain_has_no_barriers_inside() {
 	spectune set stats on
 	is "$(barriers_in_a_pipeline spectune run --protect --domain --)" 0
 	[ "$(barriers_in_a_pipeline spectune run --protect --)" -gt 50 ] || fail "none without a domain"
-	# At the WRMSR: one on the way in, and one for the domain's new identity.
-	is "$(ibpb_count_tool spectune run --protect --domain -- sh -c 'yes | head -c 3000000 >/dev/null')" 2
+	# At the WRMSR: one on the way in. A user sets the mode first, and so has another
+	# for the domain's new identity.
+	set -- spectune run --protect --domain -- sh -c 'yes | head -c 3000000 >/dev/null'
+	is "$(ibpb_count_tool "$@") $(ibpb_count_tool as_user_tool "$@")" "1 2"
 }
 
 status_needs_neither_module_nor_root() {
