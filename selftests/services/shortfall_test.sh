@@ -63,6 +63,7 @@ disable_lets_them_start() {
 enable_warns_or_changes_nothing() {
 	configuration >"$scratch/before"
 	gives 1 "cannot give strict.service .*$CAUSE" spectune enable $policy --require strict
+	gives 1 'cannot give strict.slice ' spectune enable $policy --require strict.slice
 	[ "$ROW" = domain ] || gives 1 "cannot give usual.service .*$CAUSE" spectune enable $policy usual
 	configuration | diff "$scratch/before" - >"$out" || fail "$(cat "$out")"
 	[ "$ROW" != domain ] || gives 0 "usual.service runs without .*$CAUSE" spectune enable $policy usual

@@ -6,6 +6,7 @@
 #include "rules/pattern.h"
 #include "rules/shortfall.h"
 #include "rules/table.h"
+#include "system/features.h"
 #include "system/service.h"
 #include "system/unit.h"
 #include "system/unitfile.h"
@@ -52,6 +53,12 @@ void find_kernel_shortfalls(struct shortfalls *found, const struct rules *rules,
 		if (refused && !policy_empty(&offer.given))
 			offer_lacks(&offer, LACKS_PROTECTION, "its policy",
 				    text_of("the kernel refused the rules: %s", refused));
+		/* There is no telling beforehand what will run in a slice or a scope. */
+		if (rule->strictness == REQUIRE && offer.given.domain &&
+		    !unit_is(rule->pattern, ".service") && seccomp_forces_barriers() &&
+		    ibpb_conditional())
+			offer_lacks(&offer, LACKS_DOMAIN, "its domain",
+				    "under spectre_v2_user=seccomp, any process in it that has a seccomp filter is outside; boot with spectre_v2_user=prctl");
 		add(found, (struct shortfall){ rule, rule->pattern, offer });
 	}
 }
