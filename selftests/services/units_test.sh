@@ -240,7 +240,10 @@ a_mistake_changes_nothing() {
 	gives 1 'root slice' "$@" -- -.slice
 	gives 1 'cannot be enforced for system.slice' "$@" --require system.slice
 	gives 1 'needs root' as_user_tool "$@"
-	gives 1 'is a chroot.*--root' unshare -m sh -c 'mount --rbind / /mnt && chroot /mnt "$@"' - "$@"
+	mkdir -p /work/image/proc
+	cp "$here/spectune" /work/image
+	gives 1 'is a chroot.*--root' unshare -m sh -c \
+		'mount --bind /proc /work/image/proc && chroot /work/image /spectune enable --protect good'
 	gives 1 'kernel refused.*nothing was changed' setpriv --bounding-set=-sys_admin "$@"
 	gives 1 'no unit ngnix.service' spectune attach --protect --unit good --unit ngnix
 
