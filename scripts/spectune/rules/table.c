@@ -45,7 +45,8 @@ static int by_precedence(const void *first, const void *second)
 	/* Two rules for one unit add up, so the one that has a domain must decide. */
 	return specificity(b->pattern) - specificity(a->pattern) ?:
 	       strcmp(a->pattern, b->pattern) ?:
-	       rule_policy(b, b->pattern).domain - rule_policy(a, a->pattern).domain ?: a - b;
+	       rule_policy(b, b->pattern).domain - rule_policy(a, a->pattern).domain ?:
+	       strcmp(table_lines(a, false), table_lines(b, false)) ?: a - b;
 }
 
 const struct rule **table_order(const struct rules *rules)
