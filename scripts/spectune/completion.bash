@@ -36,7 +36,7 @@ _spectune() {
 	esac
 
 	case $COMP_CWORD:${COMP_WORDS[1]}:$previous in
-	1:*) words='advise status run attach enable disable reload ps pairs set stats --help --version' ;;
+	1:*) words='advise status run attach enable disable reload check ps pairs set stats --help --version' ;;
 	*:--seconds | *:--interval | *:=) ;;
 	*:--unit) words=$(_spectune_units) ;;
 	*:--root) mapfile -t COMPREPLY < <(compgen -d -- "$current") ;;
@@ -48,6 +48,7 @@ _spectune() {
 	*:enable:*) words="$policy --require --best-effort --root $(_spectune_units)" ;;
 	*:disable:*) words="--all --root $(_spectune_units)" ;;
 	*:reload:*) words='--boot --root' ;;
+	*:check:*) words='--json --prometheus' ;;
 	*:ps:*) words='--json' ;;
 	*:pairs:*) words='--json --seconds' ;;
 	2:set:*) words='pti pti/max_pages ht-protect stats' ;;

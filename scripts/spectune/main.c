@@ -20,6 +20,7 @@ static int dispatch(int argc, char **argv)
 		{ "enable", command_enable },
 		{ "disable", command_disable },
 		{ "reload", command_reload },
+		{ "check", command_check },
 		{ "ps", command_ps },
 		{ "pairs", command_pairs },
 		{ "set", command_set },

@@ -20,6 +20,7 @@ void usage(void)
 	      " spectune enable POLICY [--require | --best-effort] [--root DIR] UNIT...\n"
 	      " spectune disable [--root DIR] (UNIT... | --all)\n"
 	      " spectune reload [--boot | --root DIR]\n"
+	      " spectune check [--json | --prometheus]\n"
 	      " spectune ps [--json]\n"
 	      " spectune pairs [--json] [--seconds N]\n"
 	      " spectune set FEATURE VALUE\n"

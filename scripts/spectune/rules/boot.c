@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The unit that loads the rules at boot. */
 #include <err.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -107,6 +108,39 @@ bool has_boot_unit(const char *root)
 	const char *path = unit_file(root, BOOT_UNIT);
 
 	return path && contents_of(path, NULL);
+}
+
+/* A link in /etc to /dev/null hides a package's. */
+static bool is_wanted(void)
+{
+	static const char * const folders[] = {
+		UNIT_DIR, "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", NULL
+	};
+	char target[PATH_MAX] = "";
+
+	for (const char * const *folder = folders; *folder; folder++) {
+		if (readlink(text_of("%s/%s.target.wants/" BOOT_UNIT, *folder, *targets), target,
+			     sizeof(target) - 1) > 0)
+			return strcmp(target, "/dev/null");
+	}
+	return false;
+}
+
+const char *boot_fault(void)
+{
+	const char *path = unit_file("", BOOT_UNIT), *program;
+
+	if (!path)
+		return "there is no " BOOT_UNIT "; run 'spectune reload'";
+	if (!has_boot_unit(""))
+		return BOOT_UNIT " is masked; run 'systemctl unmask " BOOT_UNIT "' and 'spectune reload'";
+	if (!is_wanted())
+		return BOOT_UNIT " is not enabled; run 'spectune reload'";
+	program = unit_property(contents_of(path, NULL) ?: "", "ExecStart");
+	program = text_of("%.*s", (int)strcspn(program, " "), program);
+	if (*program == '/' && access(program, X_OK))
+		return text_of(BOOT_UNIT " cannot run %s; run 'spectune reload'", program);
+	return NULL;
 }
 
 bool install_boot_unit(const char *root)

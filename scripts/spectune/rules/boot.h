@@ -6,6 +6,8 @@
 
 /* Will anything in this tree load the rules at boot? */
 bool has_boot_unit(const char *root);
+/* What would keep the next boot of the running system from loading them, or NULL. */
+const char *boot_fault(void);
 /*
  * See to that, where it has systemd and, if it is an image, the command. Returns whether
  * anything changed.

@@ -105,6 +105,11 @@ static char *text_for(const char *name)
 		       "AssertPathExists=" TOKEN_DIR "/%s\n", name);
 }
 
+bool has_guard(const char *name)
+{
+	return !strcmp(contents_of(path_of(UNIT_DIR, name), NULL) ?: "", text_for(name));
+}
+
 /* The names of the guards in @folder that are not wanted, and then NULL. */
 static char **stale_in(const char *folder, const struct guards *guards)
 {

@@ -21,6 +21,8 @@ struct guards {
 struct guards guards_for(const struct rules *rules, const struct shortfalls *shortfalls);
 /* Can a guard hold back this unit, or all that match this pattern? */
 bool can_be_held(const char *pattern);
+/* Will the next boot find this guard as it was written? */
+bool has_guard(const char *name);
 
 /* Each of these returns whether anything changed. */
 

@@ -25,6 +25,27 @@ static bool in_chroot(void)
 	       (ours.st_dev != init.st_dev || ours.st_ino != init.st_ino);
 }
 
+void lock_policies(void)
+{
+	int fd;
+
+	/* Not a file that other users can open, since they could hold it for ever. */
+	mkdir("/run", 0755);
+	mkdir(STATE_DIR, 0755);
+	fd = open(STATE_DIR "/lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0 || flock(fd, LOCK_EX))
+		err(1, "cannot lock " STATE_DIR "/lock");
+}
+
+int share_policies(void)
+{
+	int fd = open(STATE_DIR "/lock", O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		flock(fd, LOCK_SH);
+	return fd;
+}
+
 const char *lock_rules(const char *given)
 {
 	char *root = given ? realpath(given, NULL) : NULL;
@@ -43,12 +64,7 @@ const char *lock_rules(const char *given)
 		errx(1, "this is a chroot, whose rules are not for the running kernel; use --root /");
 	}
 
-	/* Not a file that other users can open, since they could hold it for ever. */
-	mkdir("/run", 0755);
-	mkdir(STATE_DIR, 0755);
-	fd = open(STATE_DIR "/lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	if (fd < 0 || flock(fd, LOCK_EX))
-		err(1, "cannot lock " STATE_DIR "/lock");
+	lock_policies();
 	return root ?: "";
 }
 

@@ -13,6 +13,10 @@
  * @given is the argument of --root, or NULL. Returns the tree, or "" for the running system.
  */
 const char *lock_rules(const char *given);
+/* The same lock, for a change to the running kernel's policies that touches no file. */
+void lock_policies(void);
+/* Wait for any change to end, and keep others off until the result is closed. */
+int share_policies(void);
 
 /*
  * Paths include @root, and nothing outside it is changed. Each change is atomic, and is

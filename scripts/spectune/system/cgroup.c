@@ -115,6 +115,11 @@ const char *cgroup_name(const char *path)
 	return name + (*name == '_');
 }
 
+bool is_within(const char *path, const char *top)
+{
+	return !strncmp(path, top, strlen(top)) && strchr("/", path[strlen(top)]);
+}
+
 /* A cgroup that has been removed gives either. */
 static bool gone(void)
 {

@@ -20,6 +20,8 @@ char *cgroup_directory(const char *path);
 char *cgroup_of_thread(pid_t pid, pid_t tid);
 /* The last part of a path, less the underscore with which systemd escapes a name. */
 const char *cgroup_name(const char *path);
+/* Is @path the same as @top, or below it? */
+bool is_within(const char *path, const char *top);
 
 /*
  * Visit @path and the cgroups below it, parents first, and pass over any that go

@@ -4,6 +4,7 @@
 
 int command_advise(int argc, char **argv);
 int command_attach(int argc, char **argv);
+int command_check(int argc, char **argv);
 int command_disable(int argc, char **argv);
 int command_enable(int argc, char **argv);
 int command_pairs(int argc, char **argv);

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Work out what a cgroup is promised, without asking the kernel what it made of the rules. */
+#include <err.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "rules/pattern.h"
+#include "rules/promise.h"
+#include "rules/table.h"
+#include "system/cgroup.h"
+#include "system/unit.h"
+
+static void add_rule(struct promises *promises, struct source source)
+{
+	const char *fixed = source.pattern + strspn(source.pattern, "*?");
+
+	source.needle = text_of("%.*s", (int)strcspn(fixed, "*?["), fixed);
+	promises->rules = resized(promises->rules, promises->count + 1, sizeof(source));
+	promises->rules[promises->count++] = source;
+}
+
+struct promises promises_of_files(const struct rules *rules)
+{
+	struct promises promises = {};
+
+	for (const struct rule **rule = table_order(rules); *rule; rule++)
+		add_rule(&promises, (struct source){ (*rule)->pattern, *rule, {
+			rule_offer(*rule, "/a.service").given, rule_offer(*rule, "/a.slice").given
+		} });
+	return promises;
+}
+
+struct promises promises_of_table(const char *table)
+{
+	struct promises promises = {};
+	struct policy policy;
+	char *words;
+
+	while ((words = next_line(&table))) {
+		char *pattern = strtok_r(words, " \t", &words);
+
+		if (!pattern || *pattern == '#' || !parse_kernel_words(words, &policy) ||
+		    policy_empty(&policy))
+			continue;
+		for (char *c = pattern; (c = strchr(c, '\\')) && c[1]; c++)
+			memmove(c, c + 1, strlen(c));
+		add_rule(&promises, (struct source){ pattern, NULL, { policy, policy } });
+	}
+	return promises;
+}
+
+bool source_matches(const struct source *source, const char *path)
+{
+	return strstr(path, source->needle) && matches_cgroup(source->pattern, path);
+}
+
+const struct policy *source_policy(const struct source *source, const char *path)
+{
+	return &source->given[unit_is(path, ".slice")];
+}
+
+enum trust trust_of(const struct policy *policy)
+{
+	if (policy->domain)
+		return policy->name ? NAMED : AUTOMATIC;
+	return policy->mode & DIRECTIONS ? NOBODY : UNDECIDED;
+}
+
+bool promises_any(const struct promise *promise)
+{
+	return promise->mode || promise->mark || promise->cookie;
+}
+
+/* The cgroup's own policies, as one. */
+static struct policy add_own(struct promise *promise)
+{
+	struct policy own = {};
+
+	promise->trust = UNDECIDED;
+	for (struct source **source = promise->sources; *source; source++) {
+		const struct policy *policy = source_policy(*source, promise->path);
+
+		own.mode |= policy->mode;
+		own.tag |= policy->tag;
+		own.each |= policy->each;
+		own.mark |= policy->mark;
+		if (!trust_of(policy))
+			continue;
+		if (!promise->trust) {
+			promise->trust = trust_of(policy);
+			promise->decider = *source;
+			own.domain = policy->domain;
+			own.name = policy->name;
+		} else if (*source == &promise->attached && !same_domain(&own, policy)) {
+			promise->trust = DISPUTED;
+			own.name = NULL;
+		}
+	}
+	return own;
+}
+
+static void add_up(struct promise *promise)
+{
+	const struct promise *above = promise->parent;
+	struct policy own = add_own(promise);
+	bool slice = unit_is(promise->path, ".slice");
+
+	promise->mode = own.mode | above->mode;
+	promise->mark = own.mark || above->mark;
+	promise->cookie = own.tag || above->each_cookie ? promise->path : above->cookie;
+	promise->each_cookie = (own.each && own.tag) || (slice && above->each_cookie);
+
+	if (promise->trust) {
+		promise->domain = promise->trust == AUTOMATIC ? promise->path : own.name;
+		promise->each_domain = own.each && promise->trust == AUTOMATIC;
+	} else {
+		promise->trust = above->trust;
+		promise->decider = above->decider;
+		promise->domain = above->each_domain ? promise->path : above->domain;
+		promise->each_domain = slice && above->each_domain;
+	}
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct promise *)a)->path, ((const struct promise *)b)->path);
+}
+
+static struct promise *new_promise(struct promises *promises, const char *path)
+{
+	struct promise *promise = zeroed(0, sizeof(*promise));
+	int count = 0;
+
+	promise->path = text_of("%s", path);
+	promise->attached.pattern = promise->path;
+	promise->age = -1;
+	if (strcmp(path, "/"))
+		promise->parent = promise_to(promises, text_of("%.*s",
+					     (int)(strrchr(path, '/') - path) ?: 1, path));
+
+	promise->sources = zeroed(1, sizeof(*promise->sources));
+	for (int i = 0; i < promises->count; i++) {
+		if (!source_matches(&promises->rules[i], path))
+			continue;
+		promise->sources = resized(promise->sources, count + 3, sizeof(*promise->sources));
+		promise->sources[count++] = &promises->rules[i];
+	}
+	promise->sources[count] = &promise->attached;
+	promise->sources[count + 1] = NULL;
+
+	if (!tsearch(promise, &promises->tree, by_path))
+		err(1, NULL);
+	promises->known = resized(promises->known, promises->known_count + 1, sizeof(promise));
+	promises->known[promises->known_count++] = promise;
+	return promise;
+}
+
+static void set_attached(struct promise *promise, const struct policy *policy)
+{
+	promise->attached.given[0] = *policy;
+	promise->attached.given[1] = *policy;
+}
+
+static void refresh(const struct promises *promises, struct promise *promise)
+{
+	struct policy attached;
+
+	if (!promise->parent || promise->age == promises->age)
+		return;
+	promise->age = promises->age;
+	refresh(promises, promise->parent);
+	if (!promise->supposed) {
+		read_cgroup_policy(cgroup_directory(promise->path), &attached);
+		set_attached(promise, &attached);
+	}
+	add_up(promise);
+}
+
+struct promise *promise_to(struct promises *promises, const char *path)
+{
+	struct promise **found = tfind(&(struct promise){ path }, &promises->tree, by_path);
+	struct promise *promise = found ? *found : new_promise(promises, path);
+
+	refresh(promises, promise);
+	return promise;
+}
+
+void forget_attached(struct promises *promises)
+{
+	promises->age++;
+}
+
+void suppose_attached(struct promises *promises, const char *path, const struct policy *policy)
+{
+	struct promise *promise = promise_to(promises, path);
+
+	set_attached(promise, policy);
+	promise->supposed = true;
+	forget_attached(promises);
+}
