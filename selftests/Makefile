@@ -34,7 +34,7 @@ EXAMPLES := ../Documentation/examples
 PROGRAMS := spectune spectune-bench
 
 ifeq ($(MACHINE),x86_64)
-SCRIPTS += $(wildcard upstream/*.sh $(EXAMPLES)/*.json $(EXAMPLES)/*.sh)
+SCRIPTS += $(wildcard upstream/*.sh $(EXAMPLES)/*.sh)
 SCRIPTS += services/hooks-0.1.txt ../scripts/spectune/spectune.service
 PROGRAMS += make_install.sh
 PROGRAMS += sandbox_example sigreturn_storm_test32 pti_compat_tool32
