@@ -42,15 +42,14 @@ stack programs:
 	@scripts/$@
 
 test: setup
-	@[ -z "$$ONLY" ] || scripts/setup clang debian
+	@[ -z "$$ONLY" ] || scripts/setup clang
 	@scripts/test -- "$$ONLY"
 
 test-all: setup
-	@scripts/setup clang debian
+	@scripts/setup clang
 	@scripts/test --all -- "$$ONLY"
 
 mutants: setup
-	@scripts/setup debian
 	@scripts/mutants -- "$$ONLY"
 
 matrix:
@@ -62,7 +61,7 @@ stress:
 	@scripts/stress -- "$${MINUTES:-10}" "$$ONLY"
 
 setup:
-	@scripts/setup build x86_64 ia32 arm64 test
+	@scripts/setup build x86_64 ia32 arm64 debian test
 
 ##
 ## Your own Linux tree:
