@@ -52,6 +52,7 @@ on() {
 }
 
 a_killed_enable_is_finished_by_the_next() {
+	gives 0 '' spectune disable --all
 	gives 0 '' spectune enable --protect kept
 	killed off enable --domain=web victim
 }

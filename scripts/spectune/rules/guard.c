@@ -198,7 +198,10 @@ bool write_runtime_guards(const struct guards *guards)
 void remove_stale_tokens(const struct guards *guards)
 {
 	for (char **name = names_in(TOKEN_DIR, ""); *name; name++) {
-		if (!find(guards, *name))
-			set_token(*name, false);
+		if (find(guards, *name))
+			continue;
+		/* A command that was killed may have left it empty. */
+		rmdir(text_of(UNIT_DIR "/%s.d", *name));
+		set_token(*name, false);
 	}
 }
