@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The rooms of scripts/lab and of the command, and the one list of features."""
+"""The rooms of the lab and of the command, and the one list of features."""
 import re
 import shutil
 
