@@ -102,7 +102,9 @@ gaining_privilege_leaves() {
 	cp /bin/sleep "$scratch/sleep"
 	chmod 2755 "$scratch/sleep"
 	spectune attach --protect --domain=web --cgroup "$top/a"
-	pid=$(sleeper a as_user_tool env PATH="$scratch")
+	# shellcheck disable=SC2016 # for the inner shell
+	pid=$(sleeper a as_user_tool sh -c 'exec "$0" 600' "$scratch/sleep")
+	is "$(readlink "/proc/$pid/exe")" "$scratch/sleep"
 	is "$(mode_of "$pid")" protect
 	gives 0 '^Outside: +it is kept out of web: .*gained privilege' spectune status "$pid"
 }

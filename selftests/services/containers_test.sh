@@ -215,7 +215,7 @@ bubblewrap_in_a_named_domain() {
 	set -- as_user_tool bwrap --unshare-all --ro-bind $image / --proc /proc
 	gives 0 'protect,shared$' spectune run --protect --domain=box -- \
 		"$@" /bin/busybox grep IBPBMode /proc/self/status
-	gives 0 'what bwrap starts will leave this domain' spectune run --protect --domain -- \
+	gives 0 'what bwrap starts will leave this domain' as_user_tool spectune run --protect --domain -- \
 		bwrap --unshare-all --ro-bind $image / /bin/busybox true
 }
 
