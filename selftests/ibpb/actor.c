@@ -119,6 +119,10 @@ static int perform(struct step *step)
 		return attach_policy(stage->tid[WHOM(step->arg)], WHAT(step->arg));
 	case MOVE:
 		return move_to(stage->tid[WHOM(step->arg)], WHAT(step->arg));
+	case RULE:
+		return load_rules(stage->script.steps, stage->cursor + 1);
+	case WRITE:
+		return write_to_cgroup(WHOM(step->arg), WHAT(step->arg));
 	default:
 		return 0;
 	}

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
+#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <linux/securebits.h>
 #include <sched.h>
@@ -26,6 +27,34 @@ static long drop_mknod(bool permitted)
 	return syscall(SYS_capset, &header, caps);
 }
 
+/* From the bounding set too, or root would get them back from any exec. */
+static long drop_for_good(uint64_t mask)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct caps[2];
+
+	for (int cap = 0; cap < 64; cap++) {
+		if (mask >> cap & 1)
+			prctl(PR_CAPBSET_DROP, cap, 0, 0, 0);
+	}
+	if (syscall(SYS_capget, &header, caps))
+		return -1;
+	for (int i = 0; i < 2; i++) {
+		caps[i].effective &= ~(mask >> 32 * i);
+		caps[i].permitted &= ~(mask >> 32 * i);
+		caps[i].inheritable &= ~(mask >> 32 * i);
+	}
+	return syscall(SYS_capset, &header, caps);
+}
+
+static long landlock(void)
+{
+	struct landlock_ruleset_attr attr = { .handled_access_fs = LANDLOCK_ACCESS_FS_MAKE_BLOCK };
+	long ruleset = syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0);
+
+	return ruleset < 0 ? ruleset : syscall(SYS_landlock_restrict_self, ruleset, 0);
+}
+
 static long change_now(enum change change, gid_t id)
 {
 	gid_t groups[64];
@@ -35,6 +64,11 @@ static long change_now(enum change change, gid_t id)
 		return syscall(SYS_setresuid, id, id, id);
 	case ROOT_UIDS:
 		return syscall(SYS_setresuid, 0, 0, 0);
+	case KNOWN_UIDS:
+		return syscall(SYS_setresuid, 49999, 49999, 49999);
+	case DROP_ADMIN:
+	case DROP_CAPS:
+		return drop_for_good(change == DROP_CAPS ? -1 : 1 << CAP_SYS_ADMIN);
 	case SAVED_UID:
 		return syscall(SYS_setresuid, -1, -1, id);
 	case FS_UID:
@@ -54,6 +88,14 @@ static long change_now(enum change change, gid_t id)
 	case SAME_LABEL:
 		errno = -spit(SMACK_LABEL, change == NEW_LABEL ? "ibpb" : "_");
 		return errno;
+	case NEW_PROFILE:
+		errno = -spit(APPARMOR "current", "changeprofile " PROFILE);
+		return errno;
+	case PROFILE_AT_EXEC:
+		errno = -spit(APPARMOR "exec", "exec " PROFILE);
+		return errno;
+	case LANDLOCK:
+		return landlock();
 	case UNDUMPABLE:
 	case DUMPABLE:
 		return prctl(PR_SET_DUMPABLE, change == DUMPABLE, 0, 0, 0);

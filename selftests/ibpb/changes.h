@@ -5,6 +5,9 @@
 #include "script.h"
 
 #define SMACK_LABEL "/proc/thread-self/attr/smack/current"
+#define APPARMOR "/proc/thread-self/attr/apparmor/"
+/* ibpb_label_test makes this namespace. */
+#define PROFILE ":ibpb:unconfined"
 
 /* Both act on the calling thread alone, and return 0 or -errno. */
 int make_change(enum change change, int fresh_id);

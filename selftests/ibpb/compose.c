@@ -105,7 +105,8 @@ static void add_random(int actor, int cpu, int first_kind)
 		return add(actor, ONE_OF(SLEEP, NO_NEW_PRIVS), 0, cpu);
 	case 13:
 		/* A filter is for ever, so keep it for late in the script. */
-		if (script.length < STEPS * 3 / 4 || (stock_only && !world.seccomp_forces))
+		if (script.length < STEPS * 3 / 4 || (stock_only && !world.seccomp_forces) ||
+		    !(world.actor[actor].admin || world.actor[actor].no_new_privs))
 			break;
 		return add(actor, SECCOMP, SECCOMP_FILTER_FLAG_TSYNC |
 			   ONE_OF(0, SECCOMP_FILTER_FLAG_SPEC_ALLOW), cpu);
@@ -133,31 +134,43 @@ static void add_random(int actor, int cpu, int first_kind)
 	add(actor, RUN, 0, cpu);
 }
 
+static int random_domain(void)
+{
+	return ONE_OF(NAME_A, NAME_A, NAME_B, AUTOMATIC) | ONE_OF(0, PROTECT, PROTECT, SANDBOX);
+}
+
 /* Asking for its own protection is for good, so the first process never does. */
 static void add_named(int actor, int cpu)
 {
+	bool first = world.actor[actor].process == world.process;
 	int anyone = anyone_but(-1);
 
-	switch (random_below(&state, 16)) {
-	case 0 ... 1:
-		return add(actor, ATTACH, ON(anyone, ONE_OF(NAME_A, NAME_A, NAME_B) |
-					     ONE_OF(0, PROTECT, PROTECT, SANDBOX)), cpu);
-	case 2:
-		return add(actor, ATTACH, ON(anyone, random_mode()), cpu);
-	case 3 ... 4:
+	switch (random_below(&state, 20)) {
+	case 0:
+		/* So is a policy for one process. */
+		if (world.actor[anyone].process == world.process)
+			break;
+		return add(actor, ATTACH, ON(anyone, ONE_OF(random_domain(), random_domain(),
+							    random_mode())), cpu);
+	case 1 ... 3:
 		/* That waits for RCU, and so for the spinner. */
 		if (spinner >= 0)
 			break;
-		return add(actor, MOVE, ON(anyone, random_below(&state, CGROUPS)), cpu);
-	case 5 ... 7:
-		return add(actor, CHANGE, ONE_OF(ALL_UIDS, ROOT_UIDS), cpu);
-	case 8:
+		return add(actor, MOVE, ON(anyone, ONE_OF(random_below(&state, CGROUPS), DOMAIN_A,
+							  BARE, random_below(&state, CGROUPS))), cpu);
+	case 4 ... 5:
+		return add(actor, RULE, ON(ONE_OF(DOMAIN_B, PLAIN_BELOW_A, BARE, BARE, BELOW_BARE),
+					   ONE_OF(0, random_domain(), random_domain(), AUTOMATIC,
+						  random_mode())), cpu);
+	case 6 ... 8:
+		return add(actor, CHANGE, ONE_OF(ALL_UIDS, ROOT_UIDS, KNOWN_UIDS,
+						 first ? ROOT_UIDS : DROP_ADMIN), cpu);
+	case 9:
 		if (alive(world.actor[actor].process) > 1)
 			break;
 		return add(actor, EXEC, 0, cpu);
 	}
-	add_random(actor, cpu, world.actor[actor].process == world.process ||
-			       random_below(&state, 8) ? KINDS_THAT_ASK : 0);
+	add_random(actor, cpu, first || random_below(&state, 8) ? KINDS_THAT_ASK : 0);
 }
 
 static void end_spin(void)

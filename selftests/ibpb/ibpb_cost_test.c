@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 
 #include "kselftest_harness.h"
-#include "script.h"
+#include "policies.h"
 #include "text.h"
 #include "util.h"
 
@@ -110,6 +110,46 @@ TEST(a_mode_takes_no_lock_for_each_thread)
 	ASSERT_EQ(THREADS + 2, atoi(proc_field("/proc/self/status", "Threads")));
 	EXPECT_GE(few, locks_in(clear_mode, set_mode))
 		TH_LOG("the locks grow with the threads");
+}
+
+static void load_a_rule(void)
+{
+	const struct step rule = { 0, RULE, ON(BARE, PROTECT) };
+
+	load_rules(&rule, 1);
+}
+
+static void drop_the_rule(void)
+{
+	load_rules(NULL, 0);
+}
+
+/* The first would take each runqueue's lock, and the second hold up fork and exit. */
+TEST(a_rule_stops_no_scheduler_and_no_fork)
+{
+	pid_t idlers[20];
+
+	ASSERT_ACTIVE();
+	if (!count_locks("cpu_curr_snapshot") || !count_locks("percpu_down_write") ||
+	    !make_cgroups())
+		SKIP(return, "needs root, kprobe events and cgroup v2");
+	for (int i = 0; i < ARRAY_SIZE(idlers); i++) {
+		idlers[i] = fork();
+		if (!idlers[i])
+			_exit(pause());
+		EXPECT_EQ(0, move_to(idlers[i], BARE));
+	}
+	/* Each move took the second. */
+	EXPECT_LE(ARRAY_SIZE(idlers), counter_read(&locks));
+
+	EXPECT_EQ(0, locks_in(drop_the_rule, load_a_rule))
+		TH_LOG("loading a rule took those locks");
+	EXPECT_NE(NULL, strstr(slurp("/proc/%d/status", idlers[0]), "IBPBMode:\tprotect"));
+	for (int i = 0; i < ARRAY_SIZE(idlers); i++) {
+		kill(idlers[i], SIGKILL);
+		reap(idlers[i]);
+	}
+	remove_cgroups();
 }
 
 TEST_HARNESS_MAIN

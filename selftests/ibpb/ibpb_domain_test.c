@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each way into and out of a domain, by what it does to the barriers. */
+#include <errno.h>
 #include <linux/seccomp.h>
 
 #include "kselftest_harness.h"
@@ -19,7 +20,6 @@ FIXTURE_VARIANT(member) {
 	bool stays;
 	int sharing;
 	struct step first, then[4];
-	bool seccomp;
 };
 
 #define CASE(name, ...) FIXTURE_VARIANT_ADD(member, name) { __VA_ARGS__ }
@@ -35,7 +35,6 @@ STAYS(lock, { 1, SET_MODE, LOCK });
 STAYS(clears_its_mode, { 1, SET_MODE, 0 });
 STAYS(legacy_enable, { 1, SET_LEGACY, PR_SPEC_ENABLE });
 STAYS(vfork_child_sets_a_mode, { 1, VFORK, 2 }, { 2, SET_MODE, SANDBOX }, { 2, EXIT }, { 1, RUN });
-STAYS(seccomp_spec_allow, { 1, SECCOMP, SECCOMP_FILTER_FLAG_SPEC_ALLOW });
 STAYS(same_uid, { 1, CHANGE, SAME_UID });
 STAYS(same_groups, { 1, CHANGE, SAME_GROUPS });
 STAYS(effective_caps, { 1, CHANGE, EFFECTIVE_CAPS });
@@ -58,7 +57,8 @@ LEAVES(unshare_user, { 1, CHANGE, USER_NAMESPACE });
 LEAVES(clone_user, { 1, FORK_NEW_USER, 2 }, { 2, RUN });
 LEAVES(undumpable, { 1, CHANGE, UNDUMPABLE });
 LEAVES(exec, { 1, EXEC });
-CASE(seccomp, true, SHARED, .then = { { 1, SECCOMP } }, .seccomp = true);
+LEAVES(seccomp, { 1, SECCOMP });
+LEAVES(seccomp_spec_allow, { 1, SECCOMP, SECCOMP_FILTER_FLAG_SPEC_ALLOW });
 
 KEEP(keep_exec, true, SAME_UID, { 1, EXEC }, { 1, EXEC });
 KEEP(keep_exec_as_a_user, true, ALL_UIDS, { 1, EXEC });
@@ -72,7 +72,6 @@ TEST_F(member, barriers)
 	struct script *script = SCRIPT(variant->first, { 0, NO_NEW_PRIVS },
 				       { 0, SET_MODE, PROTECT },
 				       { 0, SET_DOMAIN, variant->sharing }, { 0, FORK, 1 });
-	bool stays = variant->stays && !(variant->seccomp && seccomp_forces_protection());
 
 	for (int i = 0; i < ARRAY_SIZE(variant->then) && variant->then[i].actor; i++)
 		script->steps[script->length++] = variant->then[i];
@@ -80,7 +79,7 @@ TEST_F(member, barriers)
 
 	ASSERT_ACTIVE();
 	PLAY_AND_JUDGE(script);
-	EXPECT_EQ(!stays, script->steps[script->length - 1].before[0]);
+	EXPECT_EQ(!variant->stays, script->steps[script->length - 1].before[0]);
 }
 
 TEST(keep_exec_needs_no_new_privs_on_the_thread_that_execs)
@@ -160,6 +159,31 @@ TEST(two_sandboxes_are_a_known_cause)
 	EXPECT_EQ(1, script->steps[8].before[1]);
 	EXPECT_EQ(0, counter_read(&unknown))
 		TH_LOG("a barrier was put down to a new CPU");
+}
+
+/* Actor 1 runs on the other CPU while its cgroup gets a rule. */
+TEST(a_rule_reaches_a_process_that_runs_elsewhere)
+{
+	struct script *script = SCRIPT({ 0, KEEP_CAPS }, { 0, FORK, 1 }, { 1, MOVE, ON(1, BARE) },
+				       { 1, SPIN, 0, 1 }, { 0, RULE, ON(BARE, PROTECT) },
+				       { 1, RUN, 0, 1 });
+
+	ASSERT_ACTIVE();
+	PLAY_AND_JUDGE(script);
+	EXPECT_EQ(1, script->steps[4].during[1]);
+}
+
+TEST(an_administrators_direction_cannot_be_cleared)
+{
+	struct script *script = SCRIPT({ 0, KEEP_CAPS }, { 0, MOVE, ON(0, DOMAIN_A) },
+				       { 0, SET_MODE, 0 }, { 0, SET_MODE, SANDBOX | LOCK });
+
+	ASSERT_ACTIVE();
+	PLAY_AND_JUDGE(script);
+	EXPECT_EQ(-EPERM, script->steps[2].ret);
+	EXPECT_EQ(PROTECT, script->steps[2].mode);
+	EXPECT_EQ(0, script->steps[3].ret);
+	EXPECT_EQ(PROTECT | SANDBOX | LOCK, script->steps[3].mode);
 }
 
 int main(int argc, char **argv)

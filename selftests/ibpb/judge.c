@@ -7,6 +7,8 @@
 
 #include "script.h"
 
+#define DIRECTIONS (SANDBOX | PROTECT)
+
 #define for_each_thread(world, of, t)					\
 	for (struct actor *t = (world)->actor; t < (world)->actor + (world)->actors; t++) \
 		if (t->alive && t->process == (of))
@@ -69,116 +71,205 @@ static void leave(struct world *world, struct process *process)
 		new_domain(world, process, PRIVATE);
 }
 
+/* Only a process that is apart can be in a domain that a process started. */
+static void leave_own(struct world *world, struct process *process)
+{
+	if (process->apart)
+		leave(world, process);
+}
+
 static void go_apart(struct world *world, struct process *process)
 {
-	process->apart = APART;
+	process->apart = true;
 	leave(world, process);
 }
 
-static bool governed(const struct process *process)
+/* What a policy says on trust: nothing, these, a name, or an automatic domain above that. */
+enum { SILENT = 0, NOBODY = -1, DISPUTED = -2, FIRST_AUTOMATIC = 32 };
+
+static int trust_of(int policy)
 {
-	return process->name && !process->apart;
+	return policy & DOMAINS ?: policy & DIRECTIONS ? NOBODY : SILENT;
 }
 
-/* Each side of each name is a domain, with a number below zero. */
-static void place(struct world *world, struct process *process)
+static int mode_of(int policy)
 {
-	bool root = false, rest = false;
-	int side;
+	return (policy & ~DOMAINS) | (policy & DOMAINS && !(policy & DIRECTIONS) ? DIRECTIONS : 0);
+}
 
-	for_each_thread(world, process, thread)
-		*(thread->root ? &root : &rest) = true;
-	side = -process->name - root;
-	if (process->undumpable || root == rest || (process->borrows && process->domain != side)) {
-		leave(world, process);
-	} else {
-		process->domain = side;
+static int agree(int a, int b)
+{
+	return a == SILENT ? b : b == SILENT || a == b ? a : DISPUTED;
+}
+
+static int own_trust(const struct world *world, enum cgroup cgroup)
+{
+	return agree(trust_of(cgroups[cgroup].policy), trust_of(world->rule[cgroup]));
+}
+
+/* The nearest cgroup that says anything decides on trust. */
+static int trust_in(const struct world *world, enum cgroup cgroup)
+{
+	if (cgroup == NO_POLICY)
+		return SILENT;
+	return world->automatic[cgroup] ?: own_trust(world, cgroup) ?:
+	       trust_in(world, cgroups[cgroup].parent);
+}
+
+/* Modes add up. */
+static int mode_in(const struct world *world, enum cgroup cgroup)
+{
+	if (cgroup == NO_POLICY)
+		return 0;
+	return mode_of(cgroups[cgroup].policy) | mode_of(world->rule[cgroup]) |
+	       mode_in(world, cgroups[cgroup].parent);
+}
+
+static enum cgroup nearest_policy(const struct world *world, enum cgroup cgroup)
+{
+	while (cgroup != NO_POLICY && !cgroups[cgroup].policy && !world->rule[cgroup])
+		cgroup = cgroups[cgroup].parent;
+	return cgroup;
+}
+
+/*
+ * An administrator's domains have numbers below zero. Actors keep some
+ * capabilities, so each is on one of two sides.
+ */
+static int number_in(int trust, const struct actor *actor)
+{
+	int user = trust >= FIRST_AUTOMATIC ? actor->user : 0;
+
+	return -1 - ((trust * 1024 + user) * 2 + actor->admin);
+}
+
+/* This looks only at the present. */
+static void settle(struct world *world, struct process *process)
+{
+	int trust = agree(process->trust, trust_in(world, process->cgroup)), number = 0;
+	bool member = trust > 0 && !process->undumpable;
+
+	process->mode = process->own | process->given | process->placed;
+	if (process->apart)
+		return;
+
+	for_each_thread(world, process, thread) {
+		member &= !number || number == number_in(trust, thread);
+		number = number_in(trust, thread);
+	}
+	if (!number)
+		return;
+	if (member && (!process->borrows || process->domain == number)) {
+		process->domain = number;
 		process->sharing = SHARED;
-	}
-}
-
-static void join(struct world *world, struct process *process, int name, bool by_cgroup)
-{
-	process->name = name;
-	process->by_cgroup = by_cgroup;
-	if (governed(process))
-		place(world, process);
-}
-
-static int attach(struct world *world, struct process *process, int policy)
-{
-	if (policy & NAMES) {
-		if (process->apart == APART)
-			return -EBUSY;
-		process->apart = JOINABLE;
-		join(world, process, policy & NAMES, false);
-	} else if (policy & (SANDBOX | PROTECT)) {
-		process->apart = process->apart ?: APART_BY_POLICY;
+	} else {
 		leave(world, process);
 	}
-	process->mode |= policy & ~NAMES;
+}
+
+static void give(struct process *process, int mode)
+{
+	process->given |= mode & DIRECTIONS;
+	process->own |= mode & LOCK;
+}
+
+static int attach(struct world *world, const struct actor *by, struct process *process, int policy)
+{
+	int trust = trust_of(policy);
+
+	if (!by->admin)
+		return -EPERM;
+	if (trust == AUTOMATIC)
+		trust = FIRST_AUTOMATIC + ++world->domains;
+	if (trust > 0 && process->apart)
+		return -EBUSY;
+	if (trust > 0 && agree(trust, trust_in(world, process->cgroup)) == DISPUTED)
+		return -EEXIST;
+
+	give(process, mode_of(policy));
+	if (trust != SILENT) {
+		process->trust = trust;
+		leave_own(world, process);
+	} else if (!policy) {
+		process->trust = SILENT;
+	}
+	settle(world, process);
 	return 0;
 }
 
-/* Modes add up, and the nearest policy decides on the domain. */
-static int policy_in(enum cgroup cgroup)
+/* A policy that is new to a process holds against its own domain too. */
+static void place(struct world *world, struct process *process, bool arrived)
 {
-	int own = cgroups[cgroup].policy, above;
+	int mode = mode_in(world, process->cgroup);
 
-	if (cgroup == NO_POLICY)
-		return 0;
-	above = policy_in(cgroups[cgroup].parent);
-	return own ? own | (above & ~NAMES) : above;
+	if ((mode & DIRECTIONS) && (arrived || (mode & ~process->placed)))
+		leave_own(world, process);
+	process->placed = mode;
+	settle(world, process);
 }
 
-static void move(struct world *world, struct process *process, enum cgroup to)
+static void move(struct world *world, const struct actor *by, struct process *process,
+		 enum cgroup to)
 {
-	int policy = policy_in(to), name = policy & NAMES, directions = policy & ~NAMES;
-	bool fresh = directions &&
-		     (policy != policy_in(process->cgroup) || (directions & ~process->mode));
+	bool arrived = nearest_policy(world, to) != nearest_policy(world, process->cgroup);
 
-	if (to == process->cgroup)
-		return;
+	if (!by->admin)
+		give(process, process->placed & ~mode_in(world, to));
 	process->cgroup = to;
-	if (name && name != process->name) {
-		join(world, process, name, true);
-	} else if (!name && (fresh || process->by_cgroup)) {
-		if (governed(process))
-			leave(world, process);
-		join(world, process, 0, false);
+	place(world, process, arrived);
+}
+
+static int set_rule(struct world *world, const struct actor *by, enum cgroup cgroup, int policy)
+{
+	if (!by->admin)
+		return -EPERM;
+
+	world->rule[cgroup] = policy;
+	if (own_trust(world, cgroup) != AUTOMATIC)
+		world->automatic[cgroup] = 0;
+	else if (!world->automatic[cgroup])
+		world->automatic[cgroup] = FIRST_AUTOMATIC + ++world->domains;
+
+	for (int i = 0; i < world->actors; i++) {
+		if (world->actor[i].alive)
+			place(world, world->actor[i].process, false);
 	}
-	if (fresh && !governed(process))
-		leave(world, process);
-	process->mode |= directions;
+	return 0;
 }
 
 static void change(struct world *world, struct actor *actor, enum change change)
 {
 	struct process *process = actor->process;
-	bool was_root = actor->root;
+	const struct actor was = *actor;
 
-	if (change == ROOT_UIDS && was_root)
+	if (change == ALL_UIDS)
+		actor->user = 2 + world->users++;
+	else if (change == ROOT_UIDS || change == KNOWN_UIDS)
+		actor->user = change == KNOWN_UIDS;
+	actor->admin &= change != DROP_ADMIN;
+	if (change <= DROP_ADMIN && actor->user == was.user && actor->admin == was.admin)
 		return;
-	if (change == ALL_UIDS || change == ROOT_UIDS)
-		actor->root = change == ROOT_UIDS;
-	process->undumpable |= change == UNDUMPABLE;
-	actor->exec_leaves |= change == SAVED_UID || change == EFFECTIVE_GID;
 
-	if (change == UNDUMPABLE || (change < UNDUMPABLE && !governed(process)))
-		leave(world, process);
-	else if (actor->root != was_root)
-		place(world, process);
+	process->undumpable |= change == UNDUMPABLE;
+	actor->exec_leaves |= change == SAVED_UID || change == EFFECTIVE_GID ||
+			      change == PROFILE_AT_EXEC;
+	if (change <= UNDUMPABLE)
+		leave_own(world, process);
+	settle(world, process);
 }
 
 static int set_mode(struct world *world, struct process *process, int bits)
 {
 	bool locked = process->mode & LOCK;
 
-	if (locked && !bits && process->mode != LOCK)
+	if (!bits && (locked ? process->mode : process->given | process->placed) & DIRECTIONS)
 		return -EPERM;
-	process->mode = locked || bits == LOCK ? process->mode | bits : bits;
-	if (bits & (SANDBOX | PROTECT))
+	process->own = locked || bits == LOCK ? process->own | bits : bits;
+	if (bits & LOCK)
+		process->own |= (process->given | process->placed) & DIRECTIONS;
+	if (bits & DIRECTIONS)
 		go_apart(world, process);
+	settle(world, process);
 	return 0;
 }
 
@@ -234,6 +325,7 @@ static void add_filter(struct world *world, struct actor *actor, int flags)
 		thread->filtered = true;
 		thread->no_new_privs |= actor->no_new_privs;
 	}
+	leave_own(world, actor->process);
 }
 
 static void exec(struct world *world, struct actor *actor, enum program program)
@@ -242,10 +334,11 @@ static void exec(struct world *world, struct actor *actor, enum program program)
 		thread->alive = thread == actor;
 	actor->process->undumpable = false;
 	actor->process->borrows = false;
-	if (governed(actor->process))
-		place(world, actor->process);
-	else if (!(actor->process->sharing & KEEP_EXEC) || !actor->no_new_privs ||
-		 actor->exec_leaves || program != PLAIN)
+	settle(world, actor->process);
+	if (!actor->process->sharing ||
+	    (actor->process->apart && (!(actor->process->sharing & KEEP_EXEC) ||
+				       !actor->no_new_privs || actor->exec_leaves ||
+				       program != PLAIN)))
 		new_domain(world, actor->process, PRIVATE);
 }
 
@@ -261,10 +354,9 @@ static void create(struct world *world, struct actor *parent, enum op op, int id
 	child->process = &world->process[id];
 	*child->process = *parent->process;
 	child->process->borrows |= op == VFORK;
-	if (!parent->process->sharing || (op == FORK_NEW_USER && !governed(child->process)))
+	if (!parent->process->sharing || op == FORK_NEW_USER)
 		new_domain(world, child->process, PRIVATE);
-	if (!parent->process->sharing && governed(child->process))
-		place(world, child->process);
+	settle(world, child->process);
 }
 
 static int perform(struct world *world, struct actor *actor, const struct step *step)
@@ -286,10 +378,12 @@ static int perform(struct world *world, struct actor *actor, const struct step *
 		change(world, actor, step->arg);
 		break;
 	case ATTACH:
-		return attach(world, world->actor[WHOM(step->arg)].process, WHAT(step->arg));
+		return attach(world, actor, world->actor[WHOM(step->arg)].process, WHAT(step->arg));
 	case MOVE:
-		move(world, world->actor[WHOM(step->arg)].process, WHAT(step->arg));
+		move(world, actor, world->actor[WHOM(step->arg)].process, WHAT(step->arg));
 		break;
+	case RULE:
+		return set_rule(world, actor, WHOM(step->arg), WHAT(step->arg));
 	case EXEC:
 		exec(world, actor, step->arg);
 		break;
@@ -312,7 +406,7 @@ void world_start(struct world *world)
 	world->cpu[0].length = 1;
 	world->cpu[1].length = 1;
 	world->actors = 1;
-	world->actor[0] = (struct actor){ .process = world->process, .alive = true, .root = true };
+	world->actor[0] = (struct actor){ .process = world->process, .alive = true, .admin = true };
 	new_domain(world, world->process, PRIVATE);
 	world->seccomp_forces = seccomp_forces_protection();
 }
@@ -341,9 +435,13 @@ void world_step(struct world *world, struct step *step)
 	/* ...unless it set the mode, or gave a policy. */
 	if (step->op == ATTACH)
 		actor = &world->actor[WHOM(step->arg)];
-	if ((step->op == SET_MODE || step->op == ATTACH) && !step->ret && other->running &&
-	    other->running->process == actor->process)
+	if (!step->ret && other->running &&
+	    (step->op == RULE || ((step->op == SET_MODE || step->op == ATTACH) &&
+				  other->running->process == actor->process)))
 		step->during[!step->cpu] = admit(other, other->running);
+	/* The threads that are left may now belong together. */
+	if (step->op == EXIT)
+		settle(world, actor->process);
 	if (always_flushes(world, step)) {
 		step->during[step->cpu] = 1;
 		flush(cpu);

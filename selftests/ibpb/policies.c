@@ -2,13 +2,16 @@
 /* An administrator's part in a script, through the kernel's own files. */
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "policies.h"
 #include "util.h"
 
-#define TOP "/sys/fs/cgroup/ibpb-script"
+#define MOUNT	"/sys/fs/cgroup"
+#define TOP	MOUNT "/ibpb-script"
+#define RULES	"/proc/spec_rules"
 
 const struct cgroup_plan cgroups[CGROUPS] = {
 	[NO_POLICY] = { TOP },
@@ -16,33 +19,70 @@ const struct cgroup_plan cgroups[CGROUPS] = {
 	[SANDBOX_BELOW_A] = { TOP "/a/sandbox", DOMAIN_A, SANDBOX },
 	[PLAIN_BELOW_A] = { TOP "/a/plain", DOMAIN_A, 0 },
 	[DOMAIN_B] = { TOP "/b", NO_POLICY, NAME_B },
+	[BARE] = { TOP "/bare", NO_POLICY, 0 },
+	[BELOW_BARE] = { TOP "/bare/below", BARE, 0 },
 };
 
-static int write_policy(const char *path, int policy)
+static const char *words_of(int policy)
 {
-	char line[64];
+	static const char * const domains[] = { "", "domain=script-a", "domain=script-b", "domain" };
+	static char line[64];
 
-	snprintf(line, sizeof(line), "%s%s%s%s\n", policy & PROTECT ? "protect " : "",
+	snprintf(line, sizeof(line), "%s%s%s%s", policy & PROTECT ? "protect " : "",
 		 policy & SANDBOX ? "sandbox " : "", policy & LOCK ? "lock " : "",
-		 policy & NAME_A ? "domain=script a" : policy & NAME_B ? "domain=script b" : "");
-	return spit(path, policy ? line : "none");
+		 domains[policy / NAME_A]);
+	return policy ? line : "none";
+}
+
+int write_to_cgroup(enum cgroup cgroup, int policy)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), "%s/ibpb.policy", cgroups[cgroup].path);
+	return spit(path, words_of(policy));
+}
+
+int load_rules(const struct step *steps, int count)
+{
+	static char table[(4 << 20) + 1024];
+	const char *top = TOP + strlen(MOUNT);
+	FILE *file = fopen(RULES, "r");
+	int rules[CGROUPS] = {};
+	char *end = table;
+
+	if (!file)
+		return -errno;
+	for (const struct step *step = steps; step < steps + count; step++) {
+		if (step->op == RULE && !step->ret)
+			rules[WHOM(step->arg)] = WHAT(step->arg);
+	}
+	for (int i = 0; i < CGROUPS; i++) {
+		if (rules[i])
+			end += sprintf(end, "%s %s\n", cgroups[i].path + strlen(MOUNT),
+				       words_of(rules[i]));
+	}
+	while (fgets(end, table + sizeof(table) - end, file)) {
+		if (strncmp(end, top, strlen(top)))
+			end += strlen(end);
+	}
+	*end = '\0';
+	fclose(file);
+	return spit(RULES, table);
 }
 
 bool make_cgroups(void)
 {
-	char path[128];
-
 	for (int i = 0; i < CGROUPS; i++) {
-		snprintf(path, sizeof(path), "%s/ibpb.policy", cgroups[i].path);
 		if ((mkdir(cgroups[i].path, 0755) && errno != EEXIST) ||
-		    write_policy(path, cgroups[i].policy))
+		    write_to_cgroup(i, cgroups[i].policy))
 			return false;
 	}
-	return true;
+	return !load_rules(NULL, 0);
 }
 
 void remove_cgroups(void)
 {
+	load_rules(NULL, 0);
 	for (int i = CGROUPS - 1; i >= 0; i--)
 		rmdir(cgroups[i].path);
 }
@@ -52,7 +92,7 @@ int attach_policy(pid_t pid, int policy)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/ibpb", pid);
-	return write_policy(path, policy);
+	return spit(path, words_of(policy));
 }
 
 int move_to(pid_t pid, enum cgroup cgroup)

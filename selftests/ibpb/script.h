@@ -28,6 +28,8 @@ enum op {
 	KEEP_CAPS,	/* through any change of user and any exec, so as to administer */
 	ATTACH,		/* arg: ON(actor, policy), through /proc/PID/ibpb */
 	MOVE,		/* arg: ON(actor, cgroup) */
+	RULE,		/* arg: ON(cgroup, policy), in place of that cgroup's last rule */
+	WRITE,		/* likewise, to its ibpb.policy; the judge does not follow this */
 	EXIT,
 	/* These create actor arg, which is next. */
 	FORK,
@@ -36,17 +38,20 @@ enum op {
 	THREAD,
 };
 
-/* A policy is the bits of a mode, and at most one of these named domains. */
+/* A policy is the bits of a mode, and at most one of these domains. */
 #define NAME_A		(1 << 3)
 #define NAME_B		(2 << 3)
-#define NAMES		(NAME_A | NAME_B)
+#define AUTOMATIC	(3 << 3)
+#define DOMAINS		(3 << 3)
 
 #define ON(actor, what)	((actor) << 8 | (what))
 #define WHOM(arg)	((arg) >> 8)
 #define WHAT(arg)	((arg) & 0xff)
 
 /* Actors start in the first. A parent comes before its children. */
-enum cgroup { NO_POLICY, DOMAIN_A, SANDBOX_BELOW_A, PLAIN_BELOW_A, DOMAIN_B, CGROUPS };
+enum cgroup {
+	NO_POLICY, DOMAIN_A, SANDBOX_BELOW_A, PLAIN_BELOW_A, DOMAIN_B, BARE, BELOW_BARE, CGROUPS
+};
 
 extern const struct cgroup_plan {
 	const char *path;
@@ -59,6 +64,7 @@ enum program {
 	PLAIN,
 	UNREADABLE,
 	FILE_CAPS,	/* AT_SECURE for anyone but root, though it grants nothing */
+	SETGID,		/* which raises privilege; the judge does not follow that */
 	PROGRAMS
 };
 
@@ -66,6 +72,9 @@ enum change {
 	/* These leave a domain. */
 	ALL_UIDS,
 	ROOT_UIDS,	/* unless they are root's already */
+	KNOWN_UIDS,	/* always the same user; likewise */
+	DROP_ADMIN,	/* CAP_SYS_ADMIN, for good; likewise */
+	DROP_CAPS,	/* all of them, for good */
 	SAVED_UID,	/* which an exec changes back */
 	FS_UID,
 	ALL_GIDS,
@@ -74,11 +83,14 @@ enum change {
 	PERMITTED_CAPS,
 	USER_NAMESPACE,
 	NEW_LABEL,	/* Smack's */
+	NEW_PROFILE,	/* AppArmor's */
+	LANDLOCK,
 	UNDUMPABLE,
 	/* These do not. */
 	SAME_UID,
 	SAME_GROUPS,
 	SAME_LABEL,
+	PROFILE_AT_EXEC,
 	EFFECTIVE_CAPS,
 	DUMPABLE,
 	CHROOT,
@@ -107,18 +119,22 @@ const char *play(struct script *script);
 
 /* What the rules say of each actor. Only the judge writes it. */
 struct world {
-	int domains, actors;
+	int domains, users, actors;
 	struct process {
-		int domain, mode, sharing;
-		int name;
+		int domain, sharing;
+		/* What it set, what was given to it for good, what its cgroup has, and all. */
+		int own, given, placed, mode;
+		int trust;	/* of the policy that was given to it */
 		enum cgroup cgroup;
-		enum { JOINABLE, APART_BY_POLICY, APART } apart;
-		bool by_cgroup, undumpable, borrows;
+		bool apart, undumpable, borrows;
 	} process[MAX_ACTORS];
 	struct actor {
 		struct process *process;
-		bool alive, legacy, forced, no_new_privs, filtered, exec_leaves, root;
+		bool alive, legacy, forced, no_new_privs, filtered, exec_leaves, admin;
+		int user;
 	} actor[MAX_ACTORS];
+	/* Each cgroup's rule, and its automatic domain while it has one. */
+	int rule[CGROUPS], automatic[CGROUPS];
 	struct cpu {
 		struct actor *running;
 		int length;

@@ -89,7 +89,8 @@ static int open_program(enum program kind)
 	copy = mkstemp(path);
 	if (copy >= 0 && !fstatvfs(copy, &mount) && !(mount.f_flag & (ST_NOSUID | ST_NOEXEC)) &&
 	    sendfile(copy, self, NULL, 1 << 30) > 0 &&
-	    !fchmod(copy, kind == UNREADABLE ? 0111 : 0555) &&
+	    (kind != SETGID || !fchown(copy, 0, 4242)) &&
+	    !fchmod(copy, kind == UNREADABLE ? 0111 : kind == SETGID ? 02555 : 0555) &&
 	    (kind != FILE_CAPS || !fsetxattr(copy, "security.capability", &caps, sizeof(caps), 0)))
 		fd = open(path, O_RDONLY);
 	unlink(path);
@@ -191,10 +192,11 @@ const char *play(struct script *script)
 		if (stage->program[step->arg] < 0)
 			return "needs a /tmp that allows exec and file capabilities";
 	}
-	if (administers && !make_cgroups())
-		return "needs cgroup v2 at /sys/fs/cgroup";
-	for (int attempt = 0; attempt < ATTEMPTS && !played; attempt++)
+	for (int attempt = 0; attempt < ATTEMPTS && !played; attempt++) {
+		if (administers && !make_cgroups())
+			return "needs cgroup v2 at /sys/fs/cgroup";
 		played = play_undisturbed(script);
+	}
 	if (administers)
 		remove_cgroups();
 	if (!played)

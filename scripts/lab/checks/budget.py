@@ -101,6 +101,19 @@ def growth() -> list[Line]:
                      ours, "untagged, on, while a cookie exists"), 50)]
 
 
+def scale() -> list[Line]:
+    """At twice the size, a mkdir costs no more and the rest twice as much."""
+    counts = {name: (int(half), int(whole)) for name, half, whole in (
+        line.rsplit(" ", 2) for line in runner.capture(
+            replace(COUNTING, flags="nr_cpus=1"), "ibpb_scale_tool"
+        ).splitlines())}
+    limits = {"load": 2.1, "mkdir": 1.1, "setuid in a domain": 2.1,
+              "setuid outside": 2.1}
+    return [Line(f"{name}: {counts[name][0]:,} to {counts[name][1]:,}",
+                 counts[name][1] / counts[name][0], limit)
+            for name, limit in limits.items()]
+
+
 def judge(lines: list[Line]) -> suite.Result:
     over = sum(line.value > line.limit for line in lines)
     return suite.Result(len(lines) - over, over, "\n".join(map(str, lines)))
@@ -109,4 +122,5 @@ def judge(lines: list[Line]) -> suite.Result:
 KERNELS = [runner.kernel_for(replace(BOCHS, kernel=flavour))
            for flavour in ("small", "small-stock")]
 CHECKS = {"budget-unused": suite.Check(lambda: judge(unused()), KERNELS),
-          "budget-growth": suite.Check(lambda: judge(growth()), KERNELS[:1])}
+          "budget-growth": suite.Check(lambda: judge(growth()), KERNELS[:1]),
+          "scale-rules": suite.Check(lambda: judge(scale()), KERNELS[:1])}
