@@ -5,6 +5,7 @@ import shutil
 
 from support import ROOT, Case, series, small_tree, snapshot
 from lab.build import features
+from lab.queue import stage
 
 ROOMS = ("queue", "build", "vm", "checks")
 COMMAND = ROOT / "scripts/spectune"
@@ -61,6 +62,13 @@ class Layout(Case):
                 ("XDG_CACHE_HOME", "XDG_DATA_HOME", "SPECTUNE_CACHE"),
                 str(self.tmp / "unused"))})
         self.assertEqual(snapshot(self.tmp, ("linux",)), before)
+
+    def test_both_architectures_have_the_same_table_of_rules(self):
+        files = stage.result(small_tree(self.tmp / "linux"), series.load())
+        for name in ("spec_rules.c", "spec_rules.h"):
+            copy = files[f"arch/arm64/kernel/{name}"]
+            self.assertIn(b"spec_rules_match", copy)
+            self.assertEqual(copy, files[f"arch/x86/kernel/cpu/{name}"])
 
     def test_each_feature_is_in_its_four_places(self):
         names = [feature.name for feature in features.ALL]

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# Policies are written and processes are moved while stress-ng forks, execs and
+# Rules are loaded, policies are written and processes are moved while stress-ng forks, execs and
 # changes ids. The debug kernel fails the scenario for any misuse of a lock.
 # shellcheck source=../lib/check.sh
 . "$(dirname "$0")/check.sh"
@@ -16,7 +16,8 @@ disturb() {
 		[ "$pid" != 0 ] || continue
 		echo "$pid" >"$top/$2/cgroup.procs" && moves=$((moves + 1))
 	done <"$top/$1/cgroup.procs"
-	spectune attach --protect --domain=pushed "$(tail -n 1 "$top/$2/cgroup.procs")"
+	pid=$(tail -n 1 "$top/$2/cgroup.procs")
+	echo protect domain=last >"/proc/$pid/ibpb"
 } 2>/dev/null
 
 every_process_ends_up_with_its_cgroups_policy() {
@@ -28,10 +29,14 @@ every_process_ends_up_with_its_cgroups_policy() {
 	moves=0
 	soon pgrep stress-ng- >/dev/null
 	for round in 1 2 3 4 5 6 7 8; do
-		gives 0 '' spectune attach --protect --domain="a$round" --cgroup $top/a
+		echo "protect domain=a$round" >$top/a/ibpb.policy || fail "no policy"
 		disturb a b
-		gives 0 '' spectune attach --untrusted --domain --cgroup $top/b
+		printf '/stress/b sandbox lock tag domain\nend\n' >/proc/spec_rules || fail "no rule"
 		disturb b a
+		echo none >$top/a/ibpb.policy
+		echo end >/proc/spec_rules
+		echo protect domain=last >$top/b/ibpb.policy
+		disturb a b
 		echo none >$top/b/ibpb.policy
 	done
 	[ "$moves" -ge 50 ] || fail "only $moves moves: $(cat "$scratch/log")"
