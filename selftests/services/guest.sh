@@ -70,7 +70,7 @@ held() {
 
 # All that `spectune enable` may change, but for processes.
 configuration() {
-	find /etc/systemd /run/systemd/system /run/spectune/may-start 2>/dev/null | sort
+	find /etc/systemd /run/systemd/system /run/spectune/may-start/* 2>/dev/null | sort
 	find /etc/systemd -type f ! -name spectune-job.service -exec cat {} + | cksum
 	cat /etc/spectune/* /proc/spec_rules 2>/dev/null
 	find /sys/fs/cgroup -name ibpb.policy -exec grep -vx -e none -e '' {} + | sort

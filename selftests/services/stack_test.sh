@@ -21,8 +21,8 @@ holds() {
 	stack.sh warm || fail "it does not serve the page"
 	measure
 	is "$missed" 0
-	# Each entry needs one. A few more guard against tasks that the audit sees only exiting.
-	[ "$barriers" -le $((entries + entries / 20)) ] || fail "$barriers barriers for $entries entries"
+	# Each entry needs one. So does a new worker as it drops root, which the audit cannot see.
+	[ "$barriers" -le $((entries + 3)) ] || fail "$barriers barriers for $entries entries"
 	[ "$barriers" -le 500 ] || fail "$barriers barriers"
 	member "$(main_pid nginx)" web root
 	member "$(pgrep -n -u www-data nginx)" web rest
