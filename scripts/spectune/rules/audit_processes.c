@@ -358,10 +358,8 @@ static bool match_cgroup(const char *path, void *data)
 {
 	const struct walk *walk = data;
 
-	for (int i = 0; i < walk->promises->count; i++) {
-		if (source_matches(&walk->promises->rules[i], path))
-			add_match(&walk->promises->rules[i], path);
-	}
+	for (struct source *rule = NULL; (rule = next_match(walk->promises, rule, path));)
+		add_match(rule, path);
 	return !path[1] || depth_of(path) < walk->depth || matches_cgroup("*.slice", path);
 }
 

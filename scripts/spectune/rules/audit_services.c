@@ -56,7 +56,7 @@ static void audit_names(struct audit *audit, const char *properties, struct find
 		    !strstr(names, text_of(" %s ", source->pattern)))
 			continue;
 		finding.source = source;
-		if (*cgroup && cgroup_populated(cgroup) && !source_matches(source, cgroup)) {
+		if (*cgroup && cgroup_populated(cgroup) && !matches_cgroup(source->pattern, cgroup)) {
 			finding.fault = ALIAS;
 			finding.text = text_of("the service runs under another of its names, %s, which the rule does not match; run 'systemctl daemon-reload' and restart it",
 					       cgroup_name(cgroup));

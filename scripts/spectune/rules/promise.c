@@ -51,9 +51,30 @@ struct promises promises_of_table(const char *table)
 	return promises;
 }
 
-bool source_matches(const struct source *source, const char *path)
+/* Each rule meets each cgroup, so turn nearly all away within a few bytes. */
+static bool may_match(const struct source *source, const char *path, const char *name)
 {
-	return strstr(path, source->needle) && matches_cgroup(source->pattern, path);
+	const char *needle = source->needle, *text = *needle == '/' ? path : name;
+
+	if (*needle != *source->pattern)
+		return strstr(path, needle);
+	while (*needle && *needle == *text++)
+		needle++;
+	return !*needle;
+}
+
+struct source *next_match(const struct promises *promises, const struct source *last,
+			  const char *path)
+{
+	const char *name = cgroup_name(path);
+
+	for (int i = last ? last - promises->rules + 1 : 0; i < promises->count; i++) {
+		struct source *source = &promises->rules[i];
+
+		if (may_match(source, path, name) && matches_cgroup(source->pattern, path))
+			return source;
+	}
+	return NULL;
 }
 
 const struct policy *source_policy(const struct source *source, const char *path)
@@ -141,11 +162,9 @@ static struct promise *new_promise(struct promises *promises, const char *path)
 					     (int)(strrchr(path, '/') - path) ?: 1, path));
 
 	promise->sources = zeroed(1, sizeof(*promise->sources));
-	for (int i = 0; i < promises->count; i++) {
-		if (!source_matches(&promises->rules[i], path))
-			continue;
+	for (struct source *rule = NULL; (rule = next_match(promises, rule, path));) {
 		promise->sources = resized(promise->sources, count + 3, sizeof(*promise->sources));
-		promise->sources[count++] = &promises->rules[i];
+		promise->sources[count++] = rule;
 	}
 	promise->sources[count] = &promise->attached;
 	promise->sources[count + 1] = NULL;

@@ -58,7 +58,9 @@ void forget_attached(struct promises *promises);
 /* Go on as if the cgroup had been given @policy. */
 void suppose_attached(struct promises *promises, const char *path, const struct policy *policy);
 
-bool source_matches(const struct source *source, const char *path);
+/* The next rule that matches this cgroup itself, or NULL. @last is NULL for the first. */
+struct source *next_match(const struct promises *promises, const struct source *last,
+			  const char *path);
 const struct policy *source_policy(const struct source *source, const char *path);
 enum trust trust_of(const struct policy *policy);
 /* Does it promise anything at all? */
