@@ -204,6 +204,8 @@ nested_policies_raise_no_alarm() {
 	done
 	passes
 	is "$(sed -n 's/^test.conf.* ok *\([0-9]*\) .*/\1/p' "$out" | xargs)" '22 2 2 2 4 2 2'
+	cookie_tool "$(sleeper sub.slice/c.scope)" "$(sleeper sub.slice/web.service)"
+	causes shared-cookie
 	written 'nest.slice untrusted protect'
 	gives 1 '^  a.scope \(test.conf:1\): process [0-9]+ \(sleep\) and 5 more$' spectune check
 }
@@ -366,7 +368,7 @@ many_rules_and_cgroups() {
 	time_check 1
 	[ "$(grep -vc '^test.conf' "$out")" -le 70 ] || fail "$(tail -n 100 "$out")"
 	gives 1 '' spectune check --json
-	is "$(grep -c '"cause": "cookie"' "$out")" 200
+	is "$(grep -c '"cause": "lock"' "$out")" 200
 }
 
 [ $# -gt 0 ] || set -- it_lists_each_rule a_bad_file a_rule_that_is_not_loaded \
