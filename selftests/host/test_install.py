@@ -47,6 +47,22 @@ class Install(Case):
         self.assertEqual([p.name for p in stage.rglob("*") if not p.is_dir()],
                          ["enabled.conf"])
 
+    def test_uninstall_keeps_what_a_person_added_to_an_old_drop_in(self):
+        hook = ("# Written by 'spectune enable'. 'spectune disable' removes "
+                "it.\n[Service]\n"
+                "ExecCondition=-+:/usr/bin/spectune hook -- a\n")
+        stage = self.tmp / "old"
+        units = stage / "etc/systemd/system"
+        host.replace(stage / "usr/bin/spectune", b"")
+        for name, added in (("a", ""), ("b", "Nice=5\n")):
+            (units / f"{name}.service.d").mkdir(parents=True)
+            (units / f"{name}.service.d/spectune.conf").write_text(
+                hook + added)
+        self.make("uninstall", f"DESTDIR={stage}", "PREFIX=/usr",
+                  cwd=self.project)
+        self.assertEqual([path.read_text() for path in units.rglob("*.conf")],
+                         ["[Service]\nNice=5\n"])
+
     def test_the_command(self):
         command = self.prefix / "bin/spectune"
         self.run_(command, "--version", says=f"spectune {VERSION}\n")

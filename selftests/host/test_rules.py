@@ -223,6 +223,27 @@ class Rules(Case):
         self.assertNotIn("spectune.service", self.guards())
         self.assertIn("ssh.service", self.guards())
 
+    def test_what_a_boot_needs_gets_no_guard(self):
+        for name in ("systemd-udevd", "emergency", "systemd-nspawn@", "web"):
+            self.put(f"usr/lib/systemd/system/{name}.service", "")
+        self.do("enable", "--protect", "*.service", "systemd-*")
+        self.assertEqual(self.guards(),
+                         ["systemd-nspawn@.service", "web.service"])
+        self.refused("enable", "--protect", "--require", "systemd-udevd",
+                     says="initramfs")
+
+    def test_an_image_may_not_have_modes_that_its_boot_refuses(self):
+        self.conf(CLEAN).chmod(0o664)
+        self.refused("reload", says="others can write")
+
+    def test_a_service_that_was_given_a_command_stands_for_itself(self):
+        self.put("usr/lib/systemd/system/vpn.service", "ExecStart=/bin/true")
+        self.put("usr/lib/systemd/system/vpn@.service", "")
+        self.conf("vpn protect")
+        self.do("reload", says="vpn@*.service protect")
+        self.put("etc/systemd/system/vpn.service.d/a.conf", "ExecStart=/vpn")
+        self.do("reload", says="vpn.service protect")
+
     def test_the_boot_unit_is_the_one_that_is_installed(self):
         self.do("enable", "--lock", "x")
         text = (ROOT / "scripts/spectune/spectune.service").read_text()

@@ -59,6 +59,18 @@ a_boot_follows_the_table() {
 	boot --require all
 }
 
+a_bad_file_holds_its_units_back_unless_booted_off() {
+	echo "unit $policy" >/etc/spectune/a.conf
+	spectune reload >"$out" 2>&1
+	[ -e /etc/systemd/system/unit.service.d ] || fail "no guard: $(cat "$out")"
+	rm -rf /run/spectune
+	echo "unit nonsense" >/etc/spectune/a.conf
+	gives 1 '^<3>/etc/spectune/a.conf:1' spectune reload --boot
+	gives "$([ "$row" = off ] && echo 0 || echo 1)" '' test -e /run/spectune/may-start/unit.service
+	rm /etc/spectune/a.conf
+	gives 0 '' spectune reload
+}
+
 what_runs_and_what_enters_get_what_can_be_given() {
 	groups a b
 	early=$(sleeper a)
@@ -73,4 +85,5 @@ what_runs_and_what_enters_get_what_can_be_given() {
 }
 
 run_cases enable_follows_the_table a_boot_follows_the_table \
+	a_bad_file_holds_its_units_back_unless_booted_off \
 	what_runs_and_what_enters_get_what_can_be_given

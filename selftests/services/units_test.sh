@@ -112,6 +112,40 @@ the_closest_rule_names_the_domain() {
 	is "$(mode_of "$(main_pid app-admin)")" sandbox,protect,shared
 	gives 0 'rule for app-\*, .* still applies' spectune disable app-admin
 	member "$(main_pid app-admin)" apps root
+	gives 0 '' spectune enable --protect --domain=wide '*admin.service' '/system.slice/*n.service'
+	gives 0 '' spectune enable --protect --domain=close 'app-ad*'
+	member "$(main_pid app-admin)" close root
+	gives 0 '' spectune disable '*admin.service' '/system.slice/*n.service' 'app-ad*'
+}
+
+a_partial_view_loads_nothing() {
+	gives 0 '' spectune enable --protect kept
+	cp /proc/spec_rules "$scratch/table"
+	gives 1 'this is a container' unshare --pid --fork --mount-proc spectune disable --all
+	gives 1 'the kernel holds rules, but' unshare --cgroup spectune disable other
+	cmp /proc/spec_rules "$scratch/table" || fail "the rules have changed"
+	gives 0 'kept.service is disabled' spectune disable kept
+}
+
+a_link_leads_only_where_root_alone_writes_at_boot() {
+	mkdir -p /srv/safe /srv/late /srv/open
+	mount -t tmpfs -o mode=755 late /srv/late
+	chown nobody /srv/open
+	echo 'linked protect' | tee /srv/safe/a /srv/late/a >/srv/open/a
+	for case in 'late:may not be mounted' 'open:others can replace' 'gone:is not there'; do
+		ln -sf "/srv/${case%:*}/a" /etc/spectune/link.conf
+		gives 1 "link.conf: it is a link to .*${case#*:}" spectune reload
+	done
+	ln -sf /srv/safe/a /etc/spectune/link.conf
+	gives 0 'read and applied' spectune reload
+	rm /etc/spectune/link.conf
+
+	mv /etc/spectune /srv/safe
+	ln -s /srv/gone /etc/spectune
+	gives 1 '/etc/spectune: it is a link to /srv/gone, which is not there' spectune reload
+	rm /etc/spectune
+	mv /srv/safe/spectune /etc
+	gives 0 '' spectune reload
 }
 
 a_slice_covers_its_later_units() {
@@ -183,7 +217,10 @@ a_unit_that_pam_would_move_is_refused() {
 	unit moves.service "$idle" User=nobody PAMName=login
 	unit stays.service "$idle" User=nobody PAMName=stays
 	printf '%s required pam_permit.so\n' auth account session >/etc/pam.d/stays
-	gives 1 "PAMName=login moves its processes to a login session's scope" spectune enable --protect moves
+	# The empty line in this command must not be taken for the end of systemd's answer.
+	unit lines.service 'ExecStart=/bin/sh -c "true\n\ntrue"'
+	gives 1 "moves.service .*PAMName=login moves its processes to a login session's scope" \
+		spectune enable --protect lines moves
 	gives 0 '' spectune enable --protect --domain=web stays user@
 	start stays
 	member "$(main_pid stays)" web rest
@@ -300,5 +337,6 @@ disable_all_removes_every_rule() {
 	each_unit_of_an_untrusted_slice_is_alone a_scope_has_it_and_is_held_back_without_it \
 	an_alias_and_a_unit_that_runs_nothing_are_followed a_unit_that_pam_would_move_is_refused \
 	attach_lasts_until_the_unit_stops names_stay_text a_mistake_changes_nothing \
+	a_partial_view_loads_nothing a_link_leads_only_where_root_alone_writes_at_boot \
 	the_boot_unit_runs_what_only_root_can_change disable_all_removes_every_rule
 run_cases "$@"

@@ -12,8 +12,6 @@
 #include "system/unit.h"
 
 /* The kernel gives its first PID namespace this inode. */
-#define HOST_PID_NAMESPACE	0xeffffffc
-
 void add_finding(struct findings *findings, struct finding finding)
 {
 	findings->list = resized(findings->list, findings->count + 1, sizeof(finding));
@@ -46,9 +44,7 @@ struct finding about_process(pid_t pid, const char *name, const char *path)
 
 static const char *why_blind(void)
 {
-	struct stat namespace;
-
-	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != HOST_PID_NAMESPACE)
+	if (in_container())
 		return "only a part of the processes can be seen from here; run this outside any container";
 	return why_no_cgroups();
 }

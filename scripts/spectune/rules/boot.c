@@ -45,26 +45,6 @@ static char *unit_text(const char *command, const char *program)
 		       "TimeoutStartSec=5min\n", command, program);
 }
 
-static bool only_root_can_change(const char *path)
-{
-	struct stat file;
-
-	for (char *part = text_of("%s", path); *part; *strrchr(part, '/') = '\0') {
-		if (stat(part, &file) || file.st_uid || (file.st_mode & 0022))
-			return false;
-	}
-	return true;
-}
-
-/* Waiting for any other mount could mean waiting for a unit that waits for the rules. */
-static bool there_at_boot(const char *path)
-{
-	struct stat file, root, usr;
-
-	return !stat(path, &file) && !stat("/", &root) && !stat("/usr", &usr) &&
-	       (file.st_dev == root.st_dev || file.st_dev == usr.st_dev);
-}
-
 static bool can_run_in_place(const char *path)
 {
 	return (!strcmp(path, "/usr/bin/spectune") || !strcmp(path, "/usr/local/bin/spectune")) &&

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,17 +12,52 @@
 
 #include "base/text.h"
 #include "rules/files.h"
+#include "rules/store.h"
 #include "rules/table.h"
 #include "system/unit.h"
 
 /* Whoever can write a rule can make root's services trust a unit of theirs. */
 static const char *unsafe(const char *root, const struct stat *file)
 {
-	/* An image's files get their owners when it is packed. */
+	/* An image's files get their owners when it is packed, but keep their modes. */
 	if (!*root && file->st_uid)
 		return "it does not belong to root; use chown";
-	if (file->st_mode & (*root ? 0002 : 0022))
+	if (file->st_mode & 0022)
 		return "others can write to it; use 'chmod go-w'";
+	return NULL;
+}
+
+/* As many as the kernel follows. */
+#define LINKS_MAX	40
+
+/* Wherever @path leads must be as safe as RULES_DIR is, and be there as early. */
+static const char *unsafe_link(const char *root, const char *path)
+{
+	const char *start = folder_of(path), *folder;
+	char target[PATH_MAX];
+	struct stat from, to;
+	ssize_t length;
+
+	for (int i = 0; !*root && i < LINKS_MAX; i++) {
+		length = readlink(path, target, sizeof(target) - 1);
+		if (length < 0)
+			break;
+		target[length] = '\0';
+		path = *target == '/' ? text_of("%s", target) :
+					text_of("%s/%s", folder_of(path), target);
+		folder = realpath(folder_of(path), NULL);
+		if (!folder || stat(path, &to) || stat(start, &from))
+			return text_of("it is a link to %s, which is not there", visible(path));
+		if (!only_root_can_change(folder_of(path)) || !only_root_can_change(folder))
+			return text_of("it is a link to %s, which others can replace",
+				       visible(path));
+
+		/* On an overlay, only a folder has the device of its mount. */
+		folder = S_ISDIR(to.st_mode) ? path : folder;
+		if (stat(folder, &to) || (to.st_dev != from.st_dev && !there_at_boot(folder)))
+			return text_of("it is a link to %s, which may not be mounted when the rules are loaded at boot; copy it",
+				       visible(path));
+	}
 	return NULL;
 }
 
@@ -54,7 +90,7 @@ static struct rule_file read_file(const char *root, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct rule_file file = { path };
-	const char *fault = read_text(root, fd, &file);
+	const char *fault = unsafe_link(root, path) ?: read_text(root, fd, &file);
 
 	if (fault)
 		file.fault = text_of("%s: %s", visible(path), fault);
@@ -80,6 +116,7 @@ struct rules read_rules(const char *root)
 		fault = errno == ENOENT ? NULL : strerror(errno);
 	else
 		fault = unsafe(root, &status);
+	fault = unsafe_link(root, folder) ?: fault;
 
 	rules.files = zeroed(count < 0 ? 1 : count + 1, sizeof(*rules.files));
 	if (fault)

@@ -19,6 +19,7 @@
 #include "rules/store.h"
 #include "rules/table.h"
 #include "rules/unitdir.h"
+#include "system/cgroup.h"
 #include "system/unit.h"
 
 #define LOADED		STATE_DIR "/loaded"
@@ -33,9 +34,22 @@ static void touch(const char *path)
 	mknod(path, S_IFREG | 0644, 0);
 }
 
+/* There is one table, and a load replaces all of it with what can be given from here. */
+static void need_whole_view(void)
+{
+	if (in_container() && !access(KERNEL_RULES, W_OK))
+		errx(1, "this is a container, whose rules would replace the host's; use --root /");
+	if (why_no_cgroups() && strcmp(loaded_table() ?: TABLE_END, TABLE_END))
+		errx(1, "the kernel holds rules, but %s; nothing was changed", why_no_cgroups());
+}
+
 void begin_load(struct load *load, const char *root)
 {
 	*load = (struct load){ .rules = read_rules(lock_rules(root)), .live = !root };
+	if (load->live)
+		need_whole_view();
+	else if (!strcmp(load->rules.root, "/") && systemd_runs() && !in_chroot())
+		warnx("systemd is running, so a unit with a new rule cannot start until 'spectune reload'");
 	load->hooks = convert_hooks(&load->rules);
 }
 
@@ -173,8 +187,8 @@ int load_at_boot(struct load *load)
 	asked = find_service_shortfalls(&load->shortfalls, rules, false);
 	guards = guards_for(rules, &load->shortfalls);
 	set_tokens(&guards);
-	/* A guard with no rule may be for one in a bad file. */
-	stale = !rules->faults && release_stale_guards(&guards);
+	/* A guard with no rule may be for one in a bad file. The boot flag is the way past that. */
+	stale = (!rules->faults || booted_off()) && release_stale_guards(&guards);
 	touch(LOADED);
 	if (systemd_runs() && write_runtime_guards(&guards) && update_systemd())
 		stop_held_slices(&guards);

@@ -154,18 +154,40 @@ bool matches_cgroup(const char *pattern, const char *path)
 	return matches_unit(pattern, name + (*name == '_'));
 }
 
-int specificity(const char *pattern)
+/* How many characters of a name it fixes. */
+static int fixed_in(const char *pattern, const char *end)
 {
 	int fixed = 0;
 
-	if (!is_glob(pattern))
-		return 2 * PATTERN_PATH_MAX + (*pattern == '/');
-	for (const char *c = pattern; *c; c++) {
+	for (const char *c = pattern; c < end; c++) {
 		fixed += *c != '*';
 		if (*c == '[')
 			c = strchr(c, ']');
 	}
 	return fixed;
+}
+
+/* The name itself counts most, or '*.service' would be closer than 'job-*'. */
+int specificity(const char *pattern)
+{
+	const char *name = strrchr(pattern, '/') ?: pattern, *end = strchr(pattern, '\0');
+	int weight = PATTERN_PATH_MAX + 1;
+
+	if (!is_glob(pattern))
+		return weight * weight + (*pattern == '/');
+	name += *name == '/';
+	return weight * fixed_in(name, has_type(name, types) ? strrchr(name, '.') : end) +
+	       fixed_in(pattern, end);
+}
+
+/*
+ * An initramfs takes a copy of the drop-ins of these, and loads no rules. Nor does
+ * the emergency shell, and a machine must be able to shut down.
+ */
+static bool runs_without_rules(const char *name)
+{
+	return !fnmatch("@(systemd-!(nspawn@*)|initrd-*|dracut-*|plymouth-*|modprobe@*|kmod-static-nodes|dbus|dbus-broker|emergency|rescue|debug-shell).service",
+			name, FNM_EXTMATCH);
 }
 
 /*
@@ -216,6 +238,8 @@ const char **covering_dropins(const char *pattern, const char **why)
 		}
 	}
 	for (int i = 0; i < count; i++) {
+		if (runs_without_rules(names[i]))
+			*why = "the initramfs, the emergency shell or a shutdown may need it";
 		if (strlen(names[i]) + strlen(".d") > UNIT_NAME_MAX)
 			*why = "its name leaves no room for that of a drop-in folder";
 	}

@@ -16,8 +16,7 @@
 /* The lock makes one name enough, so the next change clears what a killed one left. */
 #define DRAFT	".spectune-draft"
 
-/* There the files are one system's, and the kernel is another's. */
-static bool in_chroot(void)
+bool in_chroot(void)
 {
 	struct stat ours, init;
 
@@ -68,7 +67,26 @@ const char *lock_rules(const char *given)
 	return root ?: "";
 }
 
-static char *folder_of(const char *path)
+bool only_root_can_change(const char *path)
+{
+	struct stat file;
+
+	for (char *part = text_of("%s", path); *part; *strrchr(part, '/') = '\0') {
+		if (stat(part, &file) || file.st_uid || (file.st_mode & 0022))
+			return false;
+	}
+	return true;
+}
+
+bool there_at_boot(const char *path)
+{
+	struct stat file, root, usr;
+
+	return !stat(path, &file) && !stat("/", &root) && !stat("/usr", &usr) &&
+	       (file.st_dev == root.st_dev || file.st_dev == usr.st_dev);
+}
+
+char *folder_of(const char *path)
 {
 	return text_of("%.*s", (int)(strrchr(path, '/') - path) ?: 1, path);
 }

@@ -27,6 +27,14 @@ const char *put_file(const char *root, const char *path, const void *data, size_
 const char *put_link(const char *root, const char *path, const char *target);
 const char *remove_file(const char *root, const char *path);
 
+/* There the files are one system's, and the kernel is another's. */
+bool in_chroot(void);
+/* That goes for each folder on the way to @path too. */
+bool only_root_can_change(const char *path);
+/* Waiting for any other mount could mean waiting for a unit that waits for the rules. */
+bool there_at_boot(const char *path);
+char *folder_of(const char *path);
+
 /* With a NUL after it. NULL if it is not a regular file that can be read. */
 char *contents_of(const char *path, size_t *size);
 

@@ -17,6 +17,7 @@
 
 /* The kernel gives its first cgroup namespace this inode. */
 #define HOST_CGROUP_NAMESPACE	0xeffffffb
+#define HOST_PID_NAMESPACE	0xeffffffc
 
 #define NOT_MOUNTED \
 	"cgroup v2 is not mounted; with systemd, boot with systemd.unified_cgroup_hierarchy=1"
@@ -62,6 +63,13 @@ const char *cgroup_mount(void)
 	if (!mount)
 		mount = find_mount();
 	return mount;
+}
+
+bool in_container(void)
+{
+	struct stat namespace;
+
+	return !stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != HOST_PID_NAMESPACE;
 }
 
 const char *why_no_cgroups(void)

@@ -14,6 +14,8 @@
 const char *cgroup_mount(void);
 /* NULL if this process sees all of cgroup v2, and any systemd keeps its units there. */
 const char *why_no_cgroups(void);
+/* Is this process outside the machine's own PID namespace? */
+bool in_container(void);
 /* It exits, with the cause, if there is no mount. */
 char *cgroup_directory(const char *path);
 /* The path of a thread's cgroup. If it is NULL, errno says why. */

@@ -162,6 +162,13 @@ static void learn(void)
 	}
 }
 
+bool booted_off(void)
+{
+	if (!kernel.known)
+		learn();
+	return kernel.booted_off;
+}
+
 void offer_lacks(struct offer *offer, enum row row, const char *what, const char *why)
 {
 	if (row > offer->row)
@@ -179,7 +186,7 @@ static void offer_mode(struct offer *offer, const struct policy *policy, const c
 	const char *what = policy->domain ? "its IBPB mode and domain" : "its IBPB mode";
 
 	if (on_arm64()) {
-		offer_lacks(offer, LACKS_PROTECTION, what, explained(IBPB, &kernel.ibpb));
+		lacks_protection(offer, what, explained(IBPB, &kernel.ibpb));
 	} else if (kernel.unaffected) {
 		return;
 	} else if (!in_state(&kernel.ibpb, "active")) {

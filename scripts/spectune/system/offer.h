@@ -32,5 +32,7 @@ void offer_lacks(struct offer *offer, enum row row, const char *what, const char
 const char *boot_flag(const char *name);
 /* SMT is on, and the CPU has a bug that only ht_protect keeps from a sibling. */
 bool leaks_to_siblings(void);
+/* Was the kernel booted with the mitigation off? */
+bool booted_off(void);
 
 #endif

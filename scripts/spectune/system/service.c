@@ -47,18 +47,26 @@ static bool opens_session(const char *name, int depth)
 	return found;
 }
 
+/* This is asked alone, as a command line can hold the empty line that ends a unit's answer. */
+static bool runs_nothing(const char *name)
+{
+	const char *start = systemctl("show", "--value", "--property=ExecStart", "--", name, NULL);
+
+	return start && (!start[strspn(start, "\n")] || strstr(start, "/bin/true ;") ||
+			 strstr(start, "path=true ;"));
+}
+
 static void fill_in(struct service *service, const char *properties)
 {
 	const char *pam = unit_property(properties, "PAMName");
-	const char *start = unit_property(properties, "ExecStart");
+	const char *parts = unit_property(properties, "ConsistsOf");
 
 	*service = (struct service){ service->name };
 	/* A user's manager stays in user@.service. */
 	if (*pam && strcmp(pam, "systemd-user") && opens_session(pam, 0))
 		service->session = pam;
-	if ((!*start || strstr(start, "/bin/true ;") || strstr(start, "path=true ;")) &&
-	    *unit_property(properties, "ConsistsOf"))
-		service->parts = unit_property(properties, "ConsistsOf");
+	if (*parts && runs_nothing(service->name))
+		service->parts = parts;
 	for (const char * const *key = filters; *key && !service->filter; key++) {
 		const char *value = unit_property(properties, *key);
 
@@ -78,7 +86,7 @@ bool inspect_services(struct service *services, int count, bool refresh)
 		return true;
 	argv[0] = "systemctl";
 	argv[1] = "show";
-	argv[2] = "--property=NeedDaemonReload,PAMName,ExecStart,ConsistsOf";
+	argv[2] = "--property=NeedDaemonReload,PAMName,ConsistsOf";
 	for (const char * const *key = filters; *key && filtered; key++)
 		argv[2] = text_of("%s,%s", argv[2], *key);
 	argv[3] = "--";

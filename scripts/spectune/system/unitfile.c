@@ -98,12 +98,32 @@ static bool has_line(const char *path, const char *expression)
 	return found;
 }
 
+static bool given_a_command(const char *root, const char *name)
+{
+	for (const char * const *folder = folders; *folder; folder++) {
+		const char *dropins = text_of("%s%s/%s.d", root, *folder, name);
+		DIR *dir = opendir(dropins);
+		struct dirent *entry;
+		bool found = false;
+
+		while (dir && !found && (entry = readdir(dir)))
+			found = has_line(text_of("%s/%s", dropins, entry->d_name),
+					 "^\\s*ExecStart\\s*=");
+		if (dir)
+			closedir(dir);
+		if (found)
+			return true;
+	}
+	return false;
+}
+
 bool stands_for_instances(const char *root, const char *name)
 {
 	const char *type = strrchr(name, '.');
 
 	return !strcmp(type, ".service") && !strchr(name, '@') &&
 	       own_file(root, text_of("%.*s@.service", (int)(type - name), name)) &&
+	       !given_a_command(root, name) &&
 	       has_line(own_file(root, name), "^\\s*ExecStart\\s*=\\s*-?((/usr)?/bin/)?true\\s*$");
 }
 
