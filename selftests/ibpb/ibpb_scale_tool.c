@@ -137,6 +137,7 @@ int main(void)
 	printf("load %lu %lu\nmkdir %lu %lu\n", loads[0], loads[1], mkdirs[0], mkdirs[1]);
 	fflush(stdout);
 
+	write_to("/proc/sys/kernel/threads-max", "10000");
 	for (int member = 0; member < 2; member++) {
 		uint64_t half = change_user(THREADS / 2, member);
 		uint64_t whole = change_user(THREADS, member);
