@@ -77,6 +77,7 @@ class Rules(Case):
                 ("x", "x.service has no policy"),
                 ("x require", "x.service has no policy"),
                 ("--protect x", "a rule begins with its unit"),
+                ("protect domain=web", "a rule begins with its unit"),
                 ("x domain=", "bad domain name: it is empty"),
                 ("x domain= protect", "domain= has no name"),
                 ("x domain=web, lock", "the name in 'domain=web,' has punct"),
@@ -140,6 +141,14 @@ class Rules(Case):
         self.do("disable", "x", says="x.service is disabled")
         self.assertFalse(self.own.exists())
         self.assertEqual(self.guards(), [])
+
+    def test_slips_that_would_pass_for_success(self):
+        self.do("reload", says="there are no rules in")
+        self.refused("enable", "--domain", "web", "x", status=2,
+                     says="write --domain=web to name the domain")
+        self.do("enable", "--domain", "web.service", "x")
+        self.refused("enable", "--lock", "x", says="--lock alone would "
+                     'replace "protect sandbox domain" of x.service')
 
     def test_wrong_usage(self):
         for argv, says in ((["x"], "name a policy"), (["--lock"], "a unit"),

@@ -118,6 +118,16 @@ the_closest_rule_names_the_domain() {
 	gives 0 '' spectune disable '*admin.service' '/system.slice/*n.service' 'app-ad*'
 }
 
+slips_are_named() {
+	echo 'ngnix protect' | tee /etc/spectune/slip.conf >/etc/spectune/slip.conf.txt
+	gives 0 'slip.conf.txt is not read' spectune reload
+	spectune check --json | jq -r '.findings[] | "\(.cause) \(.unit)"' >"$scratch/found"
+	gives 0 '^no-unit ngnix.service$' cat "$scratch/found"
+	gives 0 '^unread-file ' cat "$scratch/found"
+	rm /etc/spectune/slip.conf*
+	gives 0 'has dropped 1 that it held' spectune reload
+}
+
 a_partial_view_loads_nothing() {
 	gives 0 '' spectune enable --protect kept
 	cp /proc/spec_rules "$scratch/table"
@@ -337,6 +347,6 @@ disable_all_removes_every_rule() {
 	each_unit_of_an_untrusted_slice_is_alone a_scope_has_it_and_is_held_back_without_it \
 	an_alias_and_a_unit_that_runs_nothing_are_followed a_unit_that_pam_would_move_is_refused \
 	attach_lasts_until_the_unit_stops names_stay_text a_mistake_changes_nothing \
-	a_partial_view_loads_nothing a_link_leads_only_where_root_alone_writes_at_boot \
+	slips_are_named a_partial_view_loads_nothing a_link_leads_only_where_root_alone_writes_at_boot \
 	the_boot_unit_runs_what_only_root_can_change disable_all_removes_every_rule
 run_cases "$@"

@@ -11,7 +11,6 @@
 #include "system/cgroup.h"
 #include "system/unit.h"
 
-/* The kernel gives its first PID namespace this inode. */
 void add_finding(struct findings *findings, struct finding finding)
 {
 	findings->list = resized(findings->list, findings->count + 1, sizeof(finding));

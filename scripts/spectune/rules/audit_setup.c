@@ -39,6 +39,8 @@ static void audit_files(struct audit *audit)
 		if (audit->rules.files[i].fault)
 			add(audit, BAD_FILE, NULL, NULL, audit->rules.files[i].fault);
 	}
+	for (char **file = unread_files(""); *file; file++)
+		add(audit, UNREAD_FILE, NULL, NULL, *file);
 	for (int i = 0; i < hooks.count; i++) {
 		if (hooks.list[i].unit)
 			add(audit, OLD_FILES, NULL, hooks.list[i].unit,
@@ -147,11 +149,25 @@ static void audit_boot(struct audit *audit)
 	}
 }
 
+/* A scope has no file, and neither need a slice. */
+static void audit_names(struct audit *audit)
+{
+	for (int i = 0; i < audit->promises.count; i++) {
+		struct source *source = &audit->promises.rules[i];
+
+		if (*source->pattern != '/' && unit_is(source->pattern, ".service") &&
+		    !*units_of("", source->rule))
+			add(audit, NO_UNIT, source, source->pattern,
+			    "no such service is installed; check the name");
+	}
+}
+
 void audit_setup(struct audit *audit)
 {
 	audit_files(audit);
 	audit_table(audit);
 	if (systemd_runs()) {
+		audit_names(audit);
 		audit_settings(audit);
 		audit_boot(audit);
 	} else if (audit->rules.count) {

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include "rules/files.h"
 #include "rules/store.h"
 #include "rules/table.h"
+#include "rules/unitdir.h"
 #include "system/unit.h"
 
 /* Whoever can write a rule can make root's services trust a unit of theirs. */
@@ -128,6 +130,22 @@ struct rules read_rules(const char *root)
 			read_file(root, text_of("%s/%s", folder, entries[i]->d_name));
 	parse_rules(&rules);
 	return rules;
+}
+
+/* Not those that editors and package managers leave. */
+char **unread_files(const char *root)
+{
+	const char *folder = text_of("%s" RULES_DIR, root);
+	char **names = names_in(folder, ""), **kept = names;
+
+	for (char **name = names; *name; name++) {
+		if (fnmatch("@(.*|*.conf|*.conf.@(bak|old|orig|dpkg-*|rpm*)|*[~#]|README*)", *name,
+			    FNM_EXTMATCH))
+			*kept++ = text_of("%s/%s is not read, since its name does not end in .conf",
+					  visible(folder), visible(*name));
+	}
+	*kept = NULL;
+	return names;
 }
 
 char *next_line(const char **text)

@@ -29,5 +29,7 @@ struct rules read_rules(const char *root);
 void parse_rules(struct rules *rules);
 /* The line at @text, which moves past it and its end: LF, CRLF or CR. NULL after the last. */
 char *next_line(const char **text);
+/* A sentence for each other file in that folder, and then NULL. */
+char **unread_files(const char *root);
 
 #endif

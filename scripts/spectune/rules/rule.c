@@ -122,7 +122,7 @@ const char *parse_rule(const char *root, const char *line, struct rule *rule)
 	if (strlen(line) > LINE_BYTES_MAX)
 		return "the line is longer than 4096 bytes";
 	fault = next_word(&line, &word);
-	if (!fault && !strncmp(word.text, "--", 2))
+	if (!fault && (!strncmp(word.text, "--", 2) || letter_of(word.text)))
 		fault = "a rule begins with its unit, as in 'nginx protect domain=web'";
 	fault = fault ?: make_pattern(root, word.text, &rule->pattern);
 	while (!fault && word.text) {

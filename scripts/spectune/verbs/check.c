@@ -26,7 +26,8 @@ static const char * const keys[FAULTS] = {
 	[LEFT_CGROUP] = "left-cgroup", [NO_DIRECTION] = "direction", [NO_LOCK] = "lock",
 	[NO_COOKIE] = "cookie", [NO_MARK] = "mark", [SHARED_COOKIE] = "shared-cookie",
 	[SHARED_DOMAIN] = "shared-domain", [WRONG_DOMAIN] = "domain", [CONFLICT] = "conflict",
-	[FORCED_OUT] = "seccomp", [OUTSIDE] = "outside", [IDLE] = "idle", [UNCHECKED] = "unchecked",
+	[FORCED_OUT] = "seccomp", [OUTSIDE] = "outside", [IDLE] = "idle",
+	[NO_UNIT] = "no-unit", [UNREAD_FILE] = "unread-file", [UNCHECKED] = "unchecked",
 };
 
 static bool passed(const struct findings *findings)

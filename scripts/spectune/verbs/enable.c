@@ -12,9 +12,11 @@
 #include "rules/running.h"
 #include "rules/table.h"
 #include "system/cgroup.h"
+#include "system/unitfile.h"
 #include "verbs/verbs.h"
 
-static const char *parse_options(int argc, char **argv, struct rule *rule)
+/* @after gets the word that follows a bare --domain, which may have been meant as its name. */
+static const char *parse_options(int argc, char **argv, struct rule *rule, const char **after)
 {
 	static const struct option options[] = {
 		POLICY_OPTIONS,
@@ -31,6 +33,8 @@ static const char *parse_options(int argc, char **argv, struct rule *rule)
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		enum strictness strictness = option == 'r' ? REQUIRE : BEST_EFFORT;
 
+		if (option == 'd' && !optarg)
+			*after = argv[optind];
 		if (option == 'a')
 			bad_usage(EXIT_USAGE, "this release has no --all or --pods; name units or globs");
 		else if (option == 'R')
@@ -48,6 +52,27 @@ static const char *parse_options(int argc, char **argv, struct rule *rule)
 	if (argc - optind > RULES_MAX)
 		errx(1, "there are more than %d rules; use a glob or a slice", RULES_MAX);
 	return root;
+}
+
+/* In "--domain web nginx", web is a unit. */
+static void refuse_lost_name(const char *root, const char *after, int units)
+{
+	if (units > 1 && after && *after != '-' && !strpbrk(after, "./@*?[") &&
+	    !unit_file(root, text_of("%s.service", after)))
+		bad_usage(EXIT_USAGE, "there is no unit %1$s.service; write --domain=%1$s to name the domain, or %1$s.service for a unit that is yet to come",
+			  visible(after));
+}
+
+/* A lock protects nothing, so it must not take the place of a rule that does. */
+static void refuse_bare_lock(const struct rules *before, const struct rule *rule)
+{
+	if (rule->policy.mode != PR_SPEC_IBPB_MODE_LOCK || rule->policy.mark)
+		return;
+	for (const struct rule *old = before->list; old < before->list + before->count; old++) {
+		if (!strcmp(old->pattern, rule->pattern) && !same_policy(&old->policy, &rule->policy))
+			errx(1, "--lock alone would replace \"%s\" of %s; give those options again beside it",
+			     rule_words(old), rule->pattern);
+	}
 }
 
 static bool is_among(const struct rule *rules, int count, const char *pattern)
@@ -171,7 +196,7 @@ static void warn_of_reach(const struct load *load, const struct rule *rule)
 int command_enable(int argc, char **argv)
 {
 	struct rule asked = {}, *new = zeroed(argc, sizeof(*new));
-	const char *root = parse_options(argc, argv, &asked);
+	const char *after = NULL, *root = parse_options(argc, argv, &asked, &after);
 	struct rules before;
 	struct load load;
 	bool changed;
@@ -179,7 +204,10 @@ int command_enable(int argc, char **argv)
 
 	begin_load(&load, root);
 	count = make_rules(new, asked, load.rules.root, argv + optind);
+	refuse_lost_name(load.rules.root, after, count);
 	need_good_files(&load);
+	for (int i = 0; i < count; i++)
+		refuse_bare_lock(&load.rules, &new[i]);
 	before = load.rules;
 	replace_rules(&load.rules, new, count);
 	assess_load(&load);
@@ -195,7 +223,7 @@ int command_enable(int argc, char **argv)
 			printf("%s has this rule already; %s.\n", rule->pattern,
 			       changed ? "the rules were applied again" : "nothing changed");
 		else if (!load.live)
-			printf("%s has the rule from the next boot of that tree.\n", rule->pattern);
+			printf("%s has the rule in that tree.\n", rule->pattern);
 		if (load.live && whole && (!same || changed))
 			say_effect(rule);
 		warn_of_reach(&load, rule);

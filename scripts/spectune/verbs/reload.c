@@ -1,26 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 /* `spectune reload`: load the rules in /etc/spectune. */
 #include <err.h>
-#include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/usage.h"
 #include "rules/load.h"
-#include "rules/unitdir.h"
+#include "rules/table.h"
 #include "verbs/verbs.h"
 
-/* Not those that editors and package managers leave. */
-static void warn_of_other_files(const char *root)
+/* Each of these is a slip that would otherwise pass for success. */
+static void warn_of_slips(const struct rules *rules)
 {
-	const char *folder = text_of("%s" RULES_DIR, root);
+	if (*rules->root && !rules->file_count && !*unread_files(rules->root))
+		warnx("there are no rules in %s" RULES_DIR, visible(rules->root));
+	for (char **slip = unread_files(rules->root); *slip; slip++)
+		warnx("%s", *slip);
+}
 
-	for (char **name = names_in(folder, ""); *name; name++) {
-		if (fnmatch("@(.*|*.conf|*.conf.@(bak|old|orig|dpkg-*|rpm*)|*[~#]|README*)", *name,
-			    FNM_EXTMATCH))
-			warnx("%s/%s is not read, since its name does not end in .conf",
-			      visible(folder), visible(*name));
+/* How many lines of the kernel's table are for a pattern that no line of @new has? */
+static int dropped(const char *old, const char *new)
+{
+	int count = 0;
+	char *line;
+
+	new = text_of("\n%s", new);
+	while ((line = next_line(&old))) {
+		if (strchr(line, ' ') && *line != '#')
+			count += !strstr(new, text_of("\n%s ", strtok(line, " ")));
 	}
+	return count;
 }
 
 int command_reload(int argc, char **argv)
@@ -33,7 +43,7 @@ int command_reload(int argc, char **argv)
 	};
 	bool boot = false, changed;
 	const char *root = NULL;
-	int option, status = 0;
+	int option, gone, status = 0;
 	struct load load;
 
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
@@ -52,8 +62,9 @@ int command_reload(int argc, char **argv)
 	begin_load(&load, root);
 	if (boot && !loaded_since_boot())
 		return load_at_boot(&load);
-	warn_of_other_files(load.rules.root);
+	warn_of_slips(&load.rules);
 	assess_load(&load);
+	gone = root ? 0 : dropped(loaded_table() ?: "", table_for(&load.rules));
 	changed = finish_load(&load);
 
 	for (int i = 0; root && i < load.rules.count; i++)
@@ -61,6 +72,8 @@ int command_reload(int argc, char **argv)
 	if (!root)
 		printf("%d rule%s%s.\n", load.rules.count, load.rules.count == 1 ? "" : "s",
 		       changed ? " read and applied" : " read; nothing changed");
+	if (gone)
+		printf("The kernel has dropped %d that it held.\n", gone);
 	fflush(stdout);
 	for (int i = 0; i < load.shortfalls.count; i++) {
 		const struct shortfall *lack = &load.shortfalls.list[i];
