@@ -219,16 +219,16 @@ static void move(struct world *world, const struct actor *by, struct process *pr
 	place(world, process, arrived);
 }
 
-static int set_rule(struct world *world, const struct actor *by, enum cgroup cgroup, int policy)
+static int set_rule(struct world *world, const struct actor *by, enum cgroup where, int policy)
 {
 	if (!by->admin)
 		return -EPERM;
 
-	world->rule[cgroup] = policy;
-	if (own_trust(world, cgroup) != AUTOMATIC)
-		world->automatic[cgroup] = 0;
-	else if (!world->automatic[cgroup])
-		world->automatic[cgroup] = FIRST_AUTOMATIC + ++world->domains;
+	world->rule[where] = policy;
+	if (own_trust(world, where) != AUTOMATIC)
+		world->automatic[where] = 0;
+	else if (!world->automatic[where])
+		world->automatic[where] = FIRST_AUTOMATIC + ++world->domains;
 
 	for (int i = 0; i < world->actors; i++) {
 		if (world->actor[i].alive)
