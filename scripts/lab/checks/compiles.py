@@ -17,7 +17,8 @@ NEEDS = {"arch/x86/": "X86", "arch/arm64/": "ARM64", "entry_64": "X86_64",
          "/cpuidle/": "ARCH_HAS_CPU_RELAX", "kernel/entry/": "GENERIC_ENTRY",
          "/mce/": "X86_MCE", "/asm-offsets": "NEVER",
          "io_uring/": "IO_URING", "net/core/": "NET", "/seccomp": "SECCOMP",
-         "kernel/cgroup/": "CGROUPS", "/entry_fred": "X86_FRED"}
+         "kernel/cgroup/": "CGROUPS", "/entry_fred": "X86_FRED",
+         "/apparmor/": "SECURITY_APPARMOR", "/landlock/": "SECURITY_LANDLOCK"}
 PART_OF = {"arch/x86/entry/calling.h": "arch/x86/entry/entry_64.S",
            "arch/x86/include/asm/mmu_context.h": "fs/exec.c",
            "include/linux/cgroup_subsys.h": "kernel/cgroup/cgroup.c",
@@ -87,10 +88,13 @@ def objects_of(patches: list[series.Patch], files: list[str],
                options: kconfig.Options) -> list[str]:
     """Kbuild compiles any file that it is asked for, configured or not."""
     needs = dict(NEEDS)
-    for patch in patches:
+    for part in (part for patch in patches
+                 for part in patch.text.split("\n+++ b/")[1:]):
+        folder = part.partition("\n")[0].rpartition("/")[0]
         for option, names in re.findall(
-                r"^\+\w+-\$\(CONFIG_(\w+)\)\s*\+= (.*)", patch.text, re.M):
-            needs.update({f"/{name}": option for name in names.split()})
+                r"^\+\w+-\$\(CONFIG_(\w+)\)\s*\+= (.*)", part, re.M):
+            needs.update({f"{folder}/{name}": option
+                          for name in names.split()})
     paths = {PART_OF.get(path, path) for path in files}
     objects = [f"{path[:-2]}.o" for path in sorted(paths)
                if path.endswith((".c", ".S"))]
