@@ -119,10 +119,10 @@ the_closest_rule_names_the_domain() {
 }
 
 slips_are_named() {
-	echo 'ngnix protect' | tee /etc/spectune/slip.conf >/etc/spectune/slip.conf.txt
+	echo 'mistyped protect' | tee /etc/spectune/slip.conf >/etc/spectune/slip.conf.txt
 	gives 0 'slip.conf.txt is not read' spectune reload
 	spectune check --json | jq -r '.findings[] | "\(.cause) \(.unit)"' >"$scratch/found"
-	gives 0 '^no-unit ngnix.service$' cat "$scratch/found"
+	gives 0 '^no-unit mistyped.service$' cat "$scratch/found"
 	gives 0 '^unread-file ' cat "$scratch/found"
 	rm /etc/spectune/slip.conf*
 	gives 0 'has dropped 1 that it held' spectune reload
