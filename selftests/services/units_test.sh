@@ -119,6 +119,7 @@ the_closest_rule_names_the_domain() {
 }
 
 slips_are_named() {
+	mkdir -p /etc/spectune
 	echo 'mistyped protect' | tee /etc/spectune/slip.conf >/etc/spectune/slip.conf.txt
 	gives 0 'slip.conf.txt is not read' spectune reload
 	spectune check --json | jq -r '.findings[] | "\(.cause) \(.unit)"' >"$scratch/found"
