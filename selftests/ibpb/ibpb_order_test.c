@@ -189,7 +189,8 @@ TEST_F_TIMEOUT(order, does_not_matter, 24 * 3600)
 				if (!way)
 					seen[pair] = *step;
 				ASSERT_TRUE(step->before[0] == seen[pair].before[0] &&
-					    step->mode == seen[pair].mode)
+					    step->mode == seen[pair].mode &&
+					    step->domain == seen[pair].domain)
 					TH_LOG("seed %lu, way %d: the order matters to %d after %d",
 					       seed, way, step->actor, step[-1].actor);
 				barriers += step->before[0];
