@@ -2,7 +2,6 @@
 /* Gather what has less than it was promised. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"

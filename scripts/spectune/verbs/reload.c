@@ -13,10 +13,12 @@
 /* Each of these is a slip that would otherwise pass for success. */
 static void warn_of_slips(const struct rules *rules)
 {
-	if (*rules->root && !rules->file_count && !*unread_files(rules->root))
+	char **unread = unread_files(rules->root);
+
+	if (*rules->root && !rules->file_count && !*unread)
 		warnx("there are no rules in %s" RULES_DIR, visible(rules->root));
-	for (char **slip = unread_files(rules->root); *slip; slip++)
-		warnx("%s", *slip);
+	for (; *unread; unread++)
+		warnx("%s", *unread);
 }
 
 /* How many lines of the kernel's table are for a pattern that no line of @new has? */
